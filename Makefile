@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test install sandbox
+
+demo: install
+	@$(BIN)/loopbot demo
+
+test: install
+	@sh scripts/need.sh node nodejs
+	@sh scripts/need.sh npm npm
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 3
+
+install: .venv/installed sandbox
+
+sandbox:
+	@sh scripts/need.sh bwrap bubblewrap
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Loopbot needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/need.sh ensurepip python3-venv
+	@echo "Installing Loopbot and its dependencies into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

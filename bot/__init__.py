@@ -1,0 +1,1 @@
+"""Loopbot's parts; docs/architecture.md has the map."""

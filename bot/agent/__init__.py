@@ -1,0 +1,1 @@
+"""One round: call the model and run its tools until it calls none."""

@@ -1,0 +1,1 @@
+"""What a person asked: one grammar, one authorization function."""

@@ -1,0 +1,1 @@
+"""Done, caps and progress: decisions as plain functions of data."""

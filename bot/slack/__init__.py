@@ -1,0 +1,1 @@
+"""Reading Slack, and writing to it through the outbox."""

@@ -1,0 +1,1 @@
+"""The tables that are the record of everything, and their migrations."""

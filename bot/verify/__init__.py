@@ -1,0 +1,1 @@
+"""Gathers evidence: runs checks and the proof's steps, and asks the evaluator."""

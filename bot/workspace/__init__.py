@@ -1,0 +1,1 @@
+"""The trusted mirror, checkouts and the sandbox."""

@@ -1,0 +1,1 @@
+"""The ways in: Slack and the terminal."""

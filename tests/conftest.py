@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+OURS = ("ANTHROPIC_", "SLACK_", "GITHUB_", "LOOPBOT_")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_inherited_accounts():
+    """No test may reach a real service or spend money, whatever the developer's shell holds."""
+    for name in [name for name in os.environ if name.startswith(OURS)]:
+        del os.environ[name]
