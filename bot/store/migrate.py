@@ -1,0 +1,31 @@
+"""Brings a database to today's schema."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine
+
+from bot.errors import UsageError
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+    return config
+
+
+def migrate(engine: Engine) -> None:
+    with engine.begin() as connection:
+        config = alembic_config(connection)
+        known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+        current = MigrationContext.configure(connection).get_current_revision()
+        if current not in (None, *known):
+            raise UsageError(
+                f"The database has schema {current}, from a newer Loopbot; this one knows up to {known[0]}. "
+                "Upgrade Loopbot. The database was not changed."
+            )
+        if current != known[0]:
+            command.upgrade(config, "head")

@@ -1,0 +1,162 @@
+"""The record. Times are seconds since the epoch, and money is in millionths of a US dollar."""
+
+import time
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Index, LargeBinary, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+Json = dict[str, Any]
+
+
+class Numbered(SQLModel):
+    id: int = Field(default=None, primary_key=True)
+    created: float = Field(default_factory=time.time)
+
+
+class Inbox(Numbered, table=True):
+    """Something that happened and must be dealt with once: a message, a command, a click, a tick, a run's ending."""
+
+    __table_args__ = (Index("ix_inbox_state_id", "state", "id"),)
+
+    key: str = Field(unique=True)
+    kind: str
+    lane: str  # items of one lane are handled in order
+    payload: Json = Field(sa_type=JSON)
+    state: str = "new"  # new, done, failed
+    attempts: int = 0
+    not_before: float = 0
+
+
+class Outbox(Numbered, table=True):
+    """Something to say in Slack once. A row whose version is ahead of the sent one is edited in place."""
+
+    __table_args__ = (Index("ix_outbox_state_id", "state", "id"),)
+
+    key: str = Field(unique=True)
+    kind: str  # message, reaction, whisper, file
+    channel: str
+    thread_ts: str | None = None
+    payload: Json = Field(sa_type=JSON)
+    state: str = "new"  # new, sent, dropped
+    version: int = 1
+    ts: str | None = None
+    unsure_since: float | None = None  # an attempt may have gone through: look before sending again
+    attempts: int = 0
+    not_before: float = 0
+    error: str | None = None
+
+
+class Loop(Numbered, table=True):
+    """A routine that a person started in Slack."""
+
+    key: str | None = Field(default=None, unique=True)  # held while it lives, so a channel has one watch
+    kind: str
+    owner: str
+    channel: str
+    spec: Json = Field(sa_type=JSON)
+    memory: Json = Field(default_factory=dict, sa_type=JSON)  # what one tick leaves for the next
+    state: str = Field(default="active", index=True)  # active, paused, stopped
+    note: str = ""  # why it is paused or stopped
+    last_tick: float | None = None
+
+
+class Report(Numbered, table=True):
+    """A message in a watched channel, and what became of it."""
+
+    __table_args__ = (UniqueConstraint("channel", "ts", name="uq_report_message"),)
+
+    loop_id: int = Field(index=True)
+    channel: str
+    ts: str
+    reporter: str
+    trusted: bool  # written by a member, so it needs nobody's approval
+    text: str
+    state: str = Field(default="new", index=True)  # bot.feedback.states has them all
+    kind: str | None = None
+    severity: str | None = None
+    title: str = ""
+    repo: str | None = None
+    not_before: float = 0
+    read_until: str | None = None  # the newest reply that a scan has seen
+
+
+class Run(Numbered, table=True):
+    kind: str  # fix, goal, turn
+    spec: Json = Field(sa_type=JSON)
+    repo: str | None = None
+    loop_id: int | None = Field(default=None, index=True)
+    report_id: int | None = Field(default=None, index=True)
+    person: str | None = None  # who asked, and whose daily cap pays
+    channel: str | None = None  # where it speaks; a run from the terminal has none
+    thread_ts: str | None = Field(default=None, index=True)
+    priority: int = 5  # lower goes first
+
+    state: str = Field(default="queued", index=True)  # queued, running, waiting, ended
+    lease: int = 0
+    lease_until: float = 0
+    not_before: float = 0
+    stopped_by: str | None = None
+    steered: int = 0  # the last Steer that the agent was given
+    activity: str = ""  # what it is doing, or waiting for
+    rounds: int = 0
+    seconds: float = 0
+    card_stale: bool = Field(default=True, index=True)
+
+    ending: str | None = None
+    reason: str = ""
+    outcome: Json = Field(default_factory=dict, sa_type=JSON)
+    patch: bytes | None = Field(default=None, sa_type=LargeBinary)
+    ended: float | None = None
+
+
+class Entry(SQLModel, table=True):
+    """One line of a run's append-only journal."""
+
+    run_id: int = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    created: float
+    kind: str
+    data: str
+
+
+class Steer(Numbered, table=True):
+    """What a person told a run while it was working."""
+
+    run_id: int = Field(index=True)
+    text: str
+
+
+class Pull(Numbered, table=True):
+    """A branch that the bot pushed, with its pull request if the remote is GitHub."""
+
+    __table_args__ = (UniqueConstraint("repo", "branch", name="uq_pull_branch"),)
+
+    repo: str
+    branch: str
+    run_id: int = Field(index=True)
+    head: str
+    number: int | None = None
+    url: str | None = None
+    state: str = Field(index=True)  # pushed, open, merged, closed
+
+
+class Budget(SQLModel, table=True):
+    """The running total of one run, or of one day of a loop, a person or the workspace."""
+
+    key: str = Field(primary_key=True)
+    spent: int = Field(default=0, sa_type=BigInteger)
+    held: int = Field(default=0, sa_type=BigInteger)  # reserved by calls in flight
+
+
+class Spend(Numbered, table=True):
+    """One model call. Until it is settled, and for good if it is lost, its amount is the worst case."""
+
+    day: str = Field(index=True)
+    run_id: int | None = Field(default=None, index=True)
+    loop_id: int | None = None
+    model: str
+    purpose: str
+    budgets: list[str] = Field(sa_type=JSON)
+    amount: int = Field(sa_type=BigInteger)
+    state: str = Field(default="held", index=True)  # held, settled, lost
