@@ -1,1 +1,1 @@
-"""A local Slack, GitHub and scripted model on loopback, for the demo, the tests and the benchmarks."""
+"""Strict local stand-ins for the model, Slack and GitHub, for the demo, the tests and the benchmarks."""
