@@ -42,12 +42,22 @@ class OutcomeUnknown(Unavailable):
     """The call may have taken effect."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, retry_after=1)
+        super().__init__(message, retry_after=2)
 
 
 class RateLimited(Unavailable):
     def __init__(self, method: str, wait: float) -> None:
         super().__init__(f"Slack limits {method} for the next {wait:.0f} s.", retry_after=wait)
+
+
+class MissingScope(Unavailable):
+    def __init__(self, method: str, scope: str) -> None:
+        super().__init__(
+            f"The Slack app lacks the scope {scope} for {method}. "
+            "Add it on the app's OAuth & Permissions page, and reinstall the app.",
+            needs_operator=True,
+        )
+        self.scope = scope
 
 
 @dataclass(frozen=True)
@@ -174,11 +184,7 @@ class Slack:
         if code in DEAD_TOKEN:
             return Unavailable(f"Slack no longer accepts SLACK_BOT_TOKEN ({code}). {NEW_TOKEN}", needs_operator=True)
         if code == "missing_scope":
-            return Unavailable(
-                f"The Slack app lacks the scope {body.get('needed') or 'that is needed'} for {method}. "
-                "Add it on the app's OAuth & Permissions page, and reinstall the app.",
-                needs_operator=True,
-            )
+            return MissingScope(method, str(body.get("needed") or "that it needs"))
         remedy = REMEDIES.get(code, "").format(name=self._name)
         return SlackRefused(code, f"Slack refused {method} ({code}). {remedy}".strip())
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 
 from sqlmodel import Session
@@ -12,7 +12,7 @@ from sqlmodel import Session
 from bot.errors import LoopbotError, Unavailable
 from bot.slack import claims
 from bot.slack.claims import ClaimLost, Lane
-from bot.slack.client import OutcomeUnknown, Slack, SlackRefused
+from bot.slack.client import MissingScope, OutcomeUnknown, Slack, SlackRefused
 from bot.slack.delivery import CLOSED_CHANNEL, Delivery, Landed
 from bot.slack.outbox import OUTBOX
 from bot.store.database import Database
@@ -23,9 +23,8 @@ log = logging.getLogger(__name__)
 
 POLL = 1.0
 SENDERS_IN_A_LANE = 4
-CLOSED_CHANNEL_WAIT = 10.0
-LONGEST_WAIT = 300.0
-UNCLEAR_TRIES = 30  # about two hours, after which the thread behind such a row gets its turn
+LONGEST_WAIT = 60.0
+UNCLEAR_TRIES = 1440  # about a day, after which the thread behind such a row gets its turn
 CLOSED_CHANNEL_PATIENCE = 7 * 86_400
 LAST_WORDS = 2.0
 
@@ -35,7 +34,7 @@ class Courier:
         self._db = db
         self._slack = slack
         self._senders: dict[asyncio.Task[None], Lane] = {}
-        self._failures: Counter[int] = Counter()
+        self._failures: defaultdict[int, Counter[type]] = defaultdict(Counter)
         self._stopping = False
 
     async def run(self) -> None:
@@ -104,9 +103,10 @@ class Courier:
         except ClaimLost:
             raise
         except Exception as error:  # one row's failure, of whatever kind, must not stop the others
-            self._failures[row.id] += 1
+            alike = self._failures[row.id]
+            alike[type(error)] += 1
             log.warning("%s was not sent: %s", row.key, error, exc_info=not isinstance(error, LoopbotError))
-            settle = partial(_failed, claimed=row, error=error, failures=self._failures[row.id])
+            settle = partial(_failed, claimed=row, error=error, failures=alike[type(error)])
         else:
             settle = partial(_sent, claimed=row, landed=landed)
         if await self._db.transact(settle):
@@ -152,31 +152,30 @@ def _failed(session: Session, claimed: Outbox, error: Exception, failures: int) 
 
 def _wait(row: Outbox, error: Exception, failures: int) -> float | None:
     """How long until the next attempt; None if there is to be none."""
+    backoff = min(2.0 ** min(failures - 1, 10), LONGEST_WAIT)
     if isinstance(error, OutcomeUnknown):
-        return min(error.retry_after * 2.0 ** (failures - 1), LONGEST_WAIT) if failures < UNCLEAR_TRIES else None
+        return backoff if failures < UNCLEAR_TRIES else None
+    if isinstance(error, MissingScope) and row.kind in ("file", "reaction"):
+        return None  # these scopes are optional, and a file that waited would hold up its thread
     if isinstance(error, Unavailable):
         return max(error.retry_after, 0.05)
-    if _is_closed_channel(error) and time.time() - row.created < CLOSED_CHANNEL_PATIENCE:
-        return min(CLOSED_CHANNEL_WAIT * failures, LONGEST_WAIT)
-    return None
+    closed = isinstance(error, SlackRefused) and error.code in CLOSED_CHANNEL
+    return backoff if closed and time.time() - row.created < CLOSED_CHANNEL_PATIENCE else None
 
 
 def _tell_operator(session: Session, row: Outbox, error: Exception, *, dropped: bool) -> None:
     """Once for each cause. A notice that cannot be sent causes no other."""
     if row.key.startswith("notice:"):
         return
-    if isinstance(error, Unavailable) and error.needs_operator:
-        # Without its method, so that one missing scope is one notice.
-        notify(session, f"slack:{str(error).partition(' for ')[0]}", f"{error} Messages wait until then.")
+    if isinstance(error, MissingScope):
+        notify(session, f"slack:scope:{error.scope}", str(error))
+    elif isinstance(error, Unavailable) and error.needs_operator:
+        notify(session, f"slack:{error}", f"{error} Messages wait until then.")
     elif isinstance(error, SlackRefused) and not dropped:
         notify(session, f"slack:closed:{row.channel}", f"Messages for channel {row.channel} are waiting. {error}")
     elif dropped and row.kind in claims.IN_ORDER:
         cause = error.code if isinstance(error, SlackRefused) else type(error).__name__
         notify(session, f"slack:{cause}:{row.channel}", f"A {row.kind} for channel {row.channel} was dropped. {error}")
-
-
-def _is_closed_channel(error: Exception) -> bool:
-    return isinstance(error, SlackRefused) and error.code in CLOSED_CHANNEL
 
 
 def _close(row: Outbox, state: str) -> None:

@@ -1,6 +1,7 @@
 """Who people are and what channels are, remembered for a few minutes."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from bot.slack.messages import Json
 
 REMEMBERED_SECONDS = 180
 FEW_PEOPLE = 20  # up to here, asking about each costs less than listing the workspace
+GROUP_ID = re.compile(r"S[A-Z0-9]+")
 
 Standing = Literal["admin", "member", "guest", "outsider", "bot"]
 
@@ -141,13 +143,23 @@ class Directory:
             return frozenset()
 
     async def _fetch_group(self, name: str) -> frozenset[str]:
-        for group in (await self._slack.call("usergroups.list")).get("usergroups", []):
-            if name == group["id"] or name.casefold() == group.get("handle", "").casefold():
-                return frozenset((await self._slack.call("usergroups.users.list", usergroup=group["id"]))["users"])
-        raise UsageError(f"Slack has no user group {name}. Give a group's handle or its id in loopbot.toml.")
+        missing = UsageError(f"Slack has no user group {name}. Give a group's handle or its id in loopbot.toml.")
+        if not GROUP_ID.fullmatch(name):
+            groups = (await self._slack.call("usergroups.list")).get("usergroups", [])
+            ids = {group.get("handle", "").casefold(): group["id"] for group in groups}
+            if not (name := ids.get(name.casefold(), "")):
+                raise missing
+        try:
+            return frozenset((await self._slack.call("usergroups.users.list", usergroup=name))["users"])
+        except SlackRefused as refusal:
+            raise missing if refusal.code == "no_such_subteam" else refusal from None
 
     async def _fetch_roster(self) -> dict[str, Standing]:
-        return {user["id"]: self._standing(user) async for user in self._listed("users.list", "members")}
+        """Empty where Slack will not list the workspace, as for an app installed on a whole organisation."""
+        try:
+            return {user["id"]: self._standing(user) async for user in self._listed("users.list", "members")}
+        except SlackRefused:
+            return {}
 
     async def _info(self, method: str, subject: str, id: str) -> Json:
         try:

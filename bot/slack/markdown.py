@@ -19,7 +19,7 @@ TABLE_ROWS = 90
 BREAK = "\u200b"  # a space of no width
 # Defused in code too, since nobody promises that Slack leaves code alone.
 SLACK_SYNTAX = re.compile(
-    r"<(?=[@#]|!(?!doctype|--|\[)|[a-z][a-z0-9+.-]*:[^\s<>|]*\|)|@(?=(?:here|channel|everyone)\b)", re.IGNORECASE
+    r"<(?=[@#]|!(?!doctype|--|\[)|[a-z][a-z0-9+.-]*:[^\s<>|]*\|)|(?<!\w)@(?=(?:here|channel|everyone)\b)", re.IGNORECASE
 )
 MARKDOWN_SYNTAX = re.compile(r"\](?=[(:])|<(?=[^\s\u200b])")
 ENTITY = re.compile(r"&(?=#?\w+;)")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bot.slack.plain import Reader, lines, objects, says, string
+from bot.slack.plain import Reader, lines, objects, says, string, unsaid
 
 SPOKEN = ("", "bot_message", "file_share", "file_comment", "me_message", "thread_broadcast", "reply_broadcast")
 UNFURL_MARKS = ("from_url", "original_url", "app_unfurl_url")
@@ -112,10 +112,11 @@ def _words(raw: Json) -> tuple[str, list[str]]:
     reader = Reader()
     text = reader.mrkdwn(raw.get("text"))
     blocks = reader.block(raw.get("blocks"))
-    # Beside rich text, `text` is the same again. Beside an app's blocks it may be a headline that they lack.
-    typed = any(block.get("type") == "rich_text" for block in objects(raw.get("blocks")))
-    if blocks and (typed or says(blocks, text)):
+    # `text` mostly repeats the blocks, rich text in another notation. It may also be a headline that they lack.
+    if blocks and says(blocks, text):
         text = ""
+    elif blocks and any(block.get("type") == "rich_text" for block in objects(raw.get("blocks"))):
+        text = unsaid(text, blocks)
     parts = [text, blocks]
     # A mention inside a quoted message or a preview is addressed to nobody here, so each has its own reader.
     for card in objects(raw.get("attachments")):

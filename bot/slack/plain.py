@@ -7,6 +7,7 @@ from typing import Any
 TOKEN = re.compile(r"<([^<>|\s][^<>|]*)(?:\|([^<>]*))?>")
 ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*:\S", re.IGNORECASE)
 SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)", re.IGNORECASE)
+WORD = re.compile(r"[^\W_]+")
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Where blocks keep their words, in reading order. New kinds of block mostly use the same names.
 PARTS = ("title", "label", "text", "description", "details", "output", "alt_text", "fields", "elements", "tasks")
@@ -31,7 +32,14 @@ def lines(parts: Iterable[str]) -> str:
 
 def says(text: str, part: str) -> bool:
     """Whether the text has the part's words already, whatever their markup."""
-    return re.sub(r"[\W_]+", "", part) in re.sub(r"[\W_]+", "", text)
+    return "".join(WORD.findall(part)) in "".join(WORD.findall(text))
+
+
+def unsaid(text: str, said: str) -> str:
+    """The lines of the text whose words are mostly not in what was said."""
+    known = set(WORD.findall(said))
+    worded = ((line, WORD.findall(line)) for line in text.splitlines())
+    return lines(line for line, words in worded if 2 * sum(word not in known for word in words) > len(words))
 
 
 def _link(url: str, label: str) -> str:
@@ -46,7 +54,7 @@ class Reader:
 
     def __init__(self) -> None:
         self.mentions: list[str] = []
-        self._channel_names: dict[str, str] = {}  # `text` has them, rich text does not
+        self._names: dict[str, str] = {}  # of channels and groups: `text` has them, rich text does not
 
     def mrkdwn(self, text: Any) -> str:
         return unescape(TOKEN.sub(self._token, string(text)))
@@ -98,10 +106,12 @@ class Reader:
             case "@":
                 return self._mention(target[1:])
             case "#":
-                self._channel_names[target[1:]] = label
+                self._names[target[1:]] = label
                 return f"#{label or target[1:]}"
             case "!":
-                return label or f"@{target[1:].removeprefix('subteam^')}"
+                group = target[1:].removeprefix("subteam^")
+                self._names[group] = label
+                return label or f"@{group}"
         return _link(target, label) if ADDRESS.match(target) else token[0]
 
     def _mention(self, user: str) -> str:
@@ -136,9 +146,11 @@ class Reader:
             case "user":
                 return self._mention(field("user_id"))
             case "channel":
-                return f"#{self._channel_names.get(field('channel_id')) or field('channel_id')}"
+                return f"#{self._names.get(field('channel_id')) or field('channel_id')}"
             case "usergroup" | "broadcast":
-                return f"@{field('usergroup_id') or field('range')}"
+                group = field("usergroup_id") or field("range")
+                return self._names.get(group) or f"@{group}"
             case "emoji":
-                return f":{field('name')}:"
+                tone = element.get("skin_tone")
+                return f":{field('name')}:" + (f":skin-tone-{tone}:" if isinstance(tone, int) else "")
         return _link(field("url"), field("text") or field("fallback") or field("value"))
