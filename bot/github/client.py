@@ -17,6 +17,7 @@ from bot.github.http import api_address, is_token, open_session, seconds
 
 CACHED_ANSWERS = 500
 BAD_TOKEN = "GitHub does not accept GITHUB_TOKEN: it is wrong, expired or revoked. Set a new one and restart."
+LIMITED = "GitHub's rate limit is reached. The work goes on when it lifts."
 SCP_STYLE = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?!//)(?P<path>.+)")
 SLUG = re.compile(r"/?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
@@ -62,13 +63,15 @@ class GitHub:
         await self._http.close()
 
     async def check_token(self) -> None:
-        """Asks for the rate limit, which is free and open to every kind of token."""
-        try:
-            await self.get("/rate_limit")
-        except NoAccess as error:
-            # An Enterprise Server with its limits switched off answers 404.
-            if error.status == 401:
-                raise UsageError(BAD_TOKEN) from None
+        """The rate limit is free to ask for and open to every kind of token, but a server may have it switched off."""
+        for path in ("/rate_limit", "/user"):
+            try:
+                await self.get(path)
+            except NoAccess as error:
+                if error.status == 401:
+                    raise UsageError(BAD_TOKEN) from None
+            else:
+                return
 
     async def get(self, path: str) -> Any:
         return await self._call(path, lambda: self._api.getitem(path))
@@ -81,7 +84,7 @@ class GitHub:
 
     async def _call(self, path: str, request: Callable[[], Awaitable[Any]]) -> Any:
         if (wait := self._rests_until - time.time()) > 0:
-            raise Unavailable("GitHub's rate limit is reached. The work goes on when it lifts.", retry_after=wait)
+            raise Unavailable(LIMITED, retry_after=wait)
         try:
             answer = await request()
         except gidgethub.HTTPException as error:
@@ -100,7 +103,7 @@ class GitHub:
         status = int(error.status_code)
         if (wait := _rate_limit_wait(error)) is not None:
             self._rests_until = time.time() + wait
-            return Unavailable("GitHub's rate limit is reached. The work goes on when it lifts.", retry_after=wait)
+            return Unavailable(LIMITED, retry_after=wait)
         if status >= 500:
             return OutcomeUnknown(f"GitHub is failing (HTTP {status}).", retry_after=5)
         if status == 401:

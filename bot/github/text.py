@@ -13,6 +13,7 @@ LIVE = re.compile(
     | &(?=\#?\w+;)                          # any of these, spelt as an entity
     | \](?=[(:\[]|\Z)                       # a link or an image
     | ~(?=~~)                               # a fence, which would turn the code blocks after it inside out
+    | \|(?=[ \t]*:?-) | -(?=:|[ \t]*\|) | :(?=-)   # a table, whose cells would cut the code spans after it
     | \[(?=(?:skip|no|ci|actions)[ ])       # a commit message that switches CI off
     | skip(?=-checks)
     """,

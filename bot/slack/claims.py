@@ -31,7 +31,9 @@ class ClaimLost(Exception):
 
 def next_due(session: Session) -> dict[Lane, float]:
     """When each lane next has something to send."""
-    soonest = select(Outbox.channel, Outbox.kind, func.min(Outbox.not_before)).where(_sendable())
+    soonest = select(Outbox.channel, Outbox.kind, func.min(Outbox.not_before)).where(
+        Outbox.state == "new", _has_its_turn()
+    )
     lanes: dict[Lane, float] = {}
     for channel, kind, when in session.exec(soonest.group_by(col(Outbox.channel), col(Outbox.kind))):
         lane = Lane(channel, kind in IN_ORDER)
@@ -41,8 +43,9 @@ def next_due(session: Session) -> dict[Lane, float]:
 
 def claim(session: Session, lane: Lane) -> Outbox | None:
     now = time.time()
-    kinds = col(Outbox.kind).in_(IN_ORDER) if lane.in_order else col(Outbox.kind).not_in(IN_ORDER)
-    due = select(Outbox).where(Outbox.channel == lane.channel, kinds, Outbox.not_before <= now, _sendable())
+    ordered = col(Outbox.kind).in_(IN_ORDER)
+    ready = ordered & _has_its_turn() if lane.in_order else ~ordered
+    due = select(Outbox).where(Outbox.state == "new", Outbox.channel == lane.channel, Outbox.not_before <= now, ready)
     row = session.exec(due.order_by(col(Outbox.id)).limit(1).with_for_update(skip_locked=True)).first()
     if row:
         row.attempts += 1
@@ -82,7 +85,7 @@ def hurry_edits(session: Session) -> None:
     session.connection().execute(gathering.values(not_before=0))
 
 
-def _sendable() -> ColumnElement[bool]:
+def _has_its_turn() -> ColumnElement[bool]:
     """A post waits for the unsent posts before it in its thread; an edit waits for nothing."""
     earlier = aliased(Outbox)
     ahead = exists().where(
@@ -93,4 +96,4 @@ def _sendable() -> ColumnElement[bool]:
         col(earlier.kind).in_(IN_ORDER),
         col(earlier.ts).is_(None),
     )
-    return (col(Outbox.state) == "new") & or_(col(Outbox.kind).not_in(IN_ORDER), col(Outbox.ts).is_not(None), ~ahead)
+    return or_(col(Outbox.kind).not_in(IN_ORDER), col(Outbox.ts).is_not(None), ~ahead)

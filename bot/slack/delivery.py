@@ -183,7 +183,7 @@ class Delivery:
     async def _look(self, is_it: Callable[[Json], bool]) -> Json | None:
         row, me = self._row, self._slack.me
         channel = await self._conversation()
-        oldest = f"{(row.unsure_since or row.created) - CLOCK_SKEW:.6f}"
+        oldest = str((row.unsure_since or row.created) - CLOCK_SKEW)
         # A reply whose parent was deleted lands in the channel itself.
         for thread_ts in dict.fromkeys([row.thread_ts, None]):
             exists = False

@@ -35,7 +35,7 @@ async def pages(
     """Slack's own items, from the thread if there is one, else from the channel."""
     method = "conversations.replies" if thread_ts else "conversations.history"
     options |= {"channel": channel, "ts": thread_ts, "limit": PAGE}
-    windows = [(oldest, latest)]
+    windows = [(_bound(oldest), _bound(latest))]
     while windows:
         after, before = windows.pop()
         cursor = None
@@ -63,6 +63,11 @@ async def pages(
 
 def next_cursor(answer: Json) -> str | None:
     return (answer.get("response_metadata") or {}).get("next_cursor") or None
+
+
+def _bound(ts: str | None) -> str | None:
+    """Slack takes six decimals at most, and a clock gives more."""
+    return f"{Decimal(ts):.6f}" if ts else None
 
 
 def _between(item: Json, after: str | None, before: str | None) -> bool:

@@ -81,14 +81,21 @@ def test_a_long_table_repeats_its_header():
     assert [row for part in found for row in part.splitlines()[2:]] == rows
 
 
+def test_many_headings_are_spread_over_messages():
+    contents = markdown("# Step\nwords\n" * 60)
+    for content in contents:
+        check_message_blocks(content.blocks)
+    assert sum(content.text.count("# Step") for content in contents) == 60
+
+
 SHARDS = [
     *("<!channel>", "<@U1>", "<", "!here>", "[", "]", "(", ")", "!", ":", "https://example.com", "<a href='x'>", "\\"),
-    *("[a](b)", "[a]: b", "`", "```", "~~~", "\n", "\n\n", "\r", "    ", "> ", "- ", "|", "|-|-|\n", "# h\n" * 60),
+    *("[a](b)", "[a]: b", "`", "```", "~~~", "\n", "\n\n", "\r", "    ", "> ", "- ", "|", "|-|-|\n", "# "),
     *("Ж", "Ж" * 3500, "Ж word\n" * 500),
 ]
 
 
-@settings(deadline=None, database=None, max_examples=120)
+@settings(deadline=None, database=None, derandomize=True, max_examples=120)
 @given(st.lists(st.sampled_from(SHARDS), max_size=14).map("".join))
 def test_any_markdown_is_accepted_inert_and_whole(text):
     contents = markdown(text)

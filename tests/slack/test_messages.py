@@ -102,7 +102,7 @@ def test_deletions_and_tombstones():
     assert read_change(changed(event(text="a"), event(subtype="tombstone", text="deleted"))) == gone
 
 
-@settings(deadline=None, database=None)
+@settings(deadline=None, database=None, derandomize=True)
 @given(st.text("<>&@#!|;ltgamp Ué:/", min_size=1).filter(str.strip))
 def test_what_was_typed_comes_back(typed):
     for fields in ({}, {"blocks": rich(run(typed))}):
@@ -119,7 +119,7 @@ ODD = st.recursive(
 )
 
 
-@settings(deadline=None, database=None, max_examples=60)
+@settings(deadline=None, database=None, derandomize=True, max_examples=60)
 @given(st.dictionaries(st.sampled_from(["blocks", "attachments", "files", "user", "thread_ts", "comment"]), ODD))
 def test_odd_payloads_keep_their_text_and_can_be_stored(fields):
     raw = event(text="zebra") | fields
