@@ -1,0 +1,116 @@
+"""What setup left, kept for reuse, and the checkouts that start from it."""
+
+import logging
+import os
+import re
+import shlex
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bot.workspace import host
+from bot.workspace.checkout import Checkout
+from bot.workspace.install import install
+from bot.workspace.recipe import Recipe, digest
+from bot.workspace.sandbox import Sandbox, Sandboxes
+from bot.workspace.services import start_services
+from bot.workspace.tools import Tools, ignore_file
+
+log = logging.getLogger(__name__)
+
+RECORD = "record.json"
+NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f|f90)$")
+
+
+class Record(BaseModel):
+    """Written last, so a folder without one is a build that did not finish."""
+
+    commit: str
+    built: list[str]
+    builds_offline: bool = False
+
+
+class Environment:
+    def __init__(self, recipe: Recipe, sandboxes: Sandboxes, folder: Path, record: Record) -> None:
+        self.key = folder.name
+        self._recipe = recipe
+        self._sandboxes = sandboxes
+        self._folder = folder
+        self._record = record
+
+    @classmethod
+    async def obtain(
+        cls, recipe: Recipe, commit: str, sandboxes: Sandboxes, folder: Path, variables: Mapping[str, str]
+    ) -> "Environment":
+        """The one in `folder`, which is built first if need be."""
+        async with host.lock(folder):
+            if not (folder / RECORD).exists():
+                await cls._build(recipe, commit, sandboxes, folder, variables)
+            os.utime(folder)
+            record = Record.model_validate_json((folder / RECORD).read_bytes())
+        if record.built and not record.builds_offline and record.commit != commit:
+            own_folder = folder.with_name(digest([recipe.key, commit]))
+            return await cls.obtain(recipe, commit, sandboxes, own_folder, variables)
+        return cls(recipe, sandboxes, folder, record)
+
+    @classmethod
+    async def _build(
+        cls, recipe: Recipe, commit: str, sandboxes: Sandboxes, folder: Path, variables: Mapping[str, str]
+    ) -> None:
+        await host.remove(folder)
+        try:
+            record = Record(commit=commit, built=await install(recipe, commit, folder, sandboxes, variables))
+            if record.built and recipe.repo.setup is not None:
+                trial = cls(recipe, sandboxes, folder, record)
+                async with trial._open(commit) as (sandbox, _):
+                    record.builds_offline = await trial._build_again(sandbox)
+            draft = folder / f"{RECORD}.new"
+            draft.write_text(record.model_dump_json())
+            draft.replace(folder / RECORD)
+        except BaseException:
+            await host.despite_cancellation(host.remove(folder))
+            raise
+
+    @asynccontextmanager
+    async def checkout(self, commit: str) -> AsyncIterator[Checkout]:
+        """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files."""
+        os.utime(self._folder)
+        async with self._open(commit) as (sandbox, tools):
+            if self._record.built and commit != self._record.commit:
+                await self._refresh_built_files(commit, sandbox, tools)
+            env = self._recipe.toolchain.variables(self._recipe.repo, sandbox)
+            await start_services(self._recipe.repo, sandbox, env)
+            await tools.call("The checkout cannot be prepared", "mark_start", ignore_file())
+            yield Checkout(sandbox, tools, env, commit)
+
+    @asynccontextmanager
+    async def _open(self, commit: str) -> AsyncIterator[tuple[Sandbox, Tools]]:
+        mirror, origin = self._recipe.mirror, self._record.commit
+        pack = await mirror.pack(origin, commit)
+        async with self._sandboxes.open(self._folder, mirror.objects, self._recipe.mounts) as sandbox:
+            tools, failure = Tools(sandbox), f"{commit[:12]} cannot be checked out"
+            await tools.call(failure, "move_tree", origin, commit, pack)
+            if sandbox.config.unsandboxed:
+                await tools.call(failure, "relocate", str(self._folder), str(Path(sandbox.root).parent))
+            yield sandbox, tools
+
+    async def _refresh_built_files(self, commit: str, sandbox: Sandbox, tools: Tools) -> None:
+        """Tests must not run what was built from older code. What cannot be built again goes, so they fail aloud."""
+        record, name = self._record, self._recipe.repo.name
+        changes = await self._recipe.mirror.changes(record.commit, commit)
+        if any(NATIVE_SOURCE.search(change.path) for change in changes):
+            await tools.call("Old binaries cannot be removed", "remove_built", "*.so", *record.built)
+        if not record.builds_offline:
+            log.warning("%s: setup made %s, which cannot be made again offline", name, ", ".join(record.built[:5]))
+        elif not await self._build_again(sandbox):
+            log.warning("%s: the build steps of setup fail at %s, so their older output is removed", name, commit[:12])
+            await tools.call("Old build output cannot be removed", "remove_built", "*", *record.built)
+
+    async def _build_again(self, sandbox: Sandbox) -> bool:
+        shell = self._recipe.shell(sandbox)
+        command = f"skip_installs; bash -ec {shlex.quote(self._recipe.setup)}"
+        reply = await shell.run(command, sandbox.config.setup_seconds)
+        await shell.kill()
+        return not (reply.status or reply.problem)

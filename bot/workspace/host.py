@@ -1,0 +1,98 @@
+"""Programs, locks and folders on the host."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import AsyncFileLock
+
+from bot.errors import LoopbotError
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout).strip()
+
+
+async def spawn(*argv: str | Path, env: Mapping[str, str] | None = None) -> asyncio.subprocess.Process:
+    """Start a program with no terminal to prompt on, and none of the bot's variables."""
+    pipe = asyncio.subprocess.PIPE
+    try:
+        return await asyncio.create_subprocess_exec(
+            *argv,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd="/",
+            env={"PATH": SYSTEM_PATH, **(env or {})},
+            start_new_session=True,
+            umask=0o022,  # The sandbox's user reads what git writes. The home folder above it keeps others out.
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        raise LoopbotError(f"{argv[0]} cannot be run: {error.strerror}. Install it, or correct its path.") from None
+
+
+async def execute(*argv: str | Path, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> Finished:
+    """Run a program to its end. Cancelling kills it, with its children."""
+    process = await spawn(*argv, env=env)
+    try:
+        stdout, stderr = await process.communicate(stdin)
+    except BaseException:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await despite_cancellation(process.wait())
+        raise
+    return Finished(await process.wait(), stdout, stderr.decode(errors="replace").strip())
+
+
+async def despite_cancellation(cleanup: Coroutine[Any, Any, object]) -> None:
+    """Finish `cleanup` even if the caller is cancelled meanwhile, and only then pass the cancellation on."""
+    task = asyncio.ensure_future(cleanup)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    task.result()
+    if cancelled:
+        raise cancelled
+
+
+async def remove(folder: Path) -> None:
+    """Delete a folder whatever modes a sandbox left in it. Neither program follows links."""
+    await execute("sh", "-c", 'rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }', "sh", folder)
+
+
+def make_folder(folder: Path) -> Path:
+    """A folder that the sandbox's user can enter, whatever the bot's umask."""
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o755)
+    return folder
+
+
+def lock_file(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.lock")
+
+
+def lock(folder: Path, *, wait: bool = True) -> AsyncFileLock:
+    """Guards `folder` against other tasks and processes, and is released if its holder dies."""
+    return AsyncFileLock(lock_file(folder), blocking=wait, run_in_executor=False)
+
+
+def tail(output: str, size: int = 2000) -> str:
+    output = output.strip()
+    return output if len(output) <= size else "…" + output[-size:]
