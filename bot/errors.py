@@ -1,5 +1,8 @@
 """Failures that a person can act on. Each message names the cause and the remedy, and is shown without a traceback."""
 
+import re
+import time
+
 
 class LoopbotError(Exception):
     """The work cannot go on until a person changes something."""
@@ -16,3 +19,9 @@ class Unavailable(LoopbotError):
         super().__init__(message)
         self.retry_after = retry_after
         self.needs_operator = needs_operator
+
+    @property
+    def key(self) -> str:
+        """The same for the same trouble on the same day, so that the operator hears of it once."""
+        gist = re.sub(r"[\d\W]+", "", str(self).partition("\n")[0])[:120]
+        return f"{time.strftime('%F', time.gmtime())}/{gist}"

@@ -13,7 +13,7 @@ from yarl import URL
 
 from bot.config import Repo
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.github.http import api_address, is_token, open_session, seconds
+from bot.http import api_address, is_token, open_session, seconds
 
 CACHED_ANSWERS = 500
 BAD_TOKEN = "GitHub does not accept GITHUB_TOKEN: it is wrong, expired or revoked. Set a new one and restart."

@@ -14,7 +14,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.github.http import api_address, is_token, open_session, seconds
+from bot.http import api_address, is_token, open_session, seconds
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
 NEW_TOKEN = "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page, and restart."

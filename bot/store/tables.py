@@ -70,15 +70,19 @@ class Report(Numbered, table=True):
     channel: str
     ts: str
     reporter: str
-    trusted: bool  # written by a member, so it needs nobody's approval
     text: str
+    notes: list[str] = Field(default_factory=list, sa_type=JSON)  # what members added in its thread
+    read_until: str | None = None  # the newest reply that a scan has seen
     state: str = Field(default="new", index=True)  # bot.feedback.states has them all
+    attempts: int = 0  # at triage
+    not_before: float = 0
     kind: str | None = None
     severity: str | None = None
     title: str = ""
     repo: str | None = None
-    not_before: float = 0
-    read_until: str | None = None  # the newest reply that a scan has seen
+    approved_by: str | None = None
+    told_to_wait: bool = False
+    work_channel: str | None = None  # where the bot speaks of it, if not in its own thread
 
 
 class Run(Numbered, table=True):
@@ -90,11 +94,13 @@ class Run(Numbered, table=True):
     person: str | None = None  # who asked, and whose daily cap pays
     channel: str | None = None  # where it speaks; a run from the terminal has none
     thread_ts: str | None = Field(default=None, index=True)
+    follows: int | None = Field(default=None, unique=True)  # a run has at most one sequel
     priority: int = 5  # lower goes first
 
     state: str = Field(default="queued", index=True)  # queued, running, waiting, ended
     lease: int = 0
     lease_until: float = 0
+    entries: int = 0  # the length of its journal
     not_before: float = 0
     stopped_by: str | None = None
     steered: int = 0  # the last Steer that the agent was given
@@ -125,6 +131,8 @@ class Steer(Numbered, table=True):
 
     run_id: int = Field(index=True)
     text: str
+    files: list[Json] = Field(sa_type=JSON)  # as the model gets them
+    message: Json = Field(sa_type=JSON)  # handled as a new request if the run ends before it hears this
 
 
 class Pull(Numbered, table=True):
@@ -147,6 +155,7 @@ class Budget(SQLModel, table=True):
     key: str = Field(primary_key=True)
     spent: int = Field(default=0, sa_type=BigInteger)
     held: int = Field(default=0, sa_type=BigInteger)  # reserved by calls in flight
+    calls: int = 0
 
 
 class Spend(Numbered, table=True):

@@ -7,7 +7,6 @@ from bot import limits
 from bot.errors import LoopbotError, UsageError
 from bot.playground.server import LocalServer
 from bot.playground.slack import LocalSlack
-from bot.playground.slack.arguments import page
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.files import download
@@ -84,18 +83,8 @@ async def test_guests_and_groups(local, slack, size):
         await directory.group("S0NONE")
 
 
-class ListingSlack(LocalSlack):
-    def _perform(self, call, token):
-        if call.method == "users.list":
-            keys, more = page(list(self.users), call.args, 100, self.page_size)
-            return {"members": [self.users[key] for key in keys]} | more
-        if call.method == "usergroups.list":
-            return {"usergroups": [{"id": group, "handle": "oncall"} for group in self.groups]}
-        return super()._perform(call, token)
-
-
 async def test_a_big_channel_costs_one_list_and_a_look_at_newcomers():
-    async with ListingSlack() as local, Slack(local.bot_token, local.api_url) as slack:
+    async with LocalSlack() as local, Slack(local.bot_token, local.api_url) as slack:
         directory = Directory(slack)
         members = [local.add_user(f"member{number}") for number in range(300)]
         assert not await directory.has_guests(local.add_channel("staff"))
@@ -103,7 +92,7 @@ async def test_a_big_channel_costs_one_list_and_a_look_at_newcomers():
         assert await directory.has_guests(local.add_channel("open"))
         assert (len(local.calls_to("users.list")), len(local.calls_to("users.info"))) == (1, 1)
         local.add_group(members[:2])
-        assert await directory.group("@OnCall") == set(members[:2])
+        assert await directory.group("@Group-1") == set(members[:2])
 
 
 @pytest.mark.parametrize("stub", [False, True])

@@ -34,8 +34,10 @@ METHODS: dict[str, tuple[Callable[[Workspace, Json], Json], str | None]] = {
     "files.getUploadURLExternal": (writing.start_upload, "files:write"),
     "files.info": (reading.file_info, "files:read"),
     "reactions.add": (writing.add_reaction, "reactions:write"),
+    "usergroups.list": (reading.list_groups, "usergroups:read"),
     "usergroups.users.list": (reading.group_members, "usergroups:read"),
     "users.info": (reading.user_info, "users:read"),
+    "users.list": (reading.list_users, "users:read"),
     "views.publish": (writing.publish_view, None),
 }
 

@@ -70,6 +70,16 @@ def user_info(slack: Workspace, args: Json) -> Json:
     return {"user": slack.users[args["user"]]}
 
 
+def list_users(slack: Workspace, args: Json) -> Json:
+    ours = [id for id, user in slack.users.items() if user["team_id"] == slack.team]
+    keys, more = page(ours, args, 200, slack.page_size)
+    return {"members": [slack.users[key] for key in keys]} | more
+
+
+def list_groups(slack: Workspace, args: Json) -> Json:
+    return {"usergroups": [{"id": id, "handle": f"group-{number}"} for number, id in enumerate(slack.groups, 1)]}
+
+
 def group_members(slack: Workspace, args: Json) -> Json:
     require(args.get("usergroup") in slack.groups, "no_such_subteam")
     return {"users": slack.groups[args["usergroup"]]}

@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("spent", sa.BigInteger(), nullable=False),
         sa.Column("held", sa.BigInteger(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
@@ -108,15 +109,19 @@ def upgrade() -> None:
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("ts", sa.String(), nullable=False),
         sa.Column("reporter", sa.String(), nullable=False),
-        sa.Column("trusted", sa.Boolean(), nullable=False),
         sa.Column("text", sa.String(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("read_until", sa.String(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("not_before", sa.Float(), nullable=False),
         sa.Column("kind", sa.String(), nullable=True),
         sa.Column("severity", sa.String(), nullable=True),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("repo", sa.String(), nullable=True),
-        sa.Column("not_before", sa.Float(), nullable=False),
-        sa.Column("read_until", sa.String(), nullable=True),
+        sa.Column("approved_by", sa.String(), nullable=True),
+        sa.Column("told_to_wait", sa.Boolean(), nullable=False),
+        sa.Column("work_channel", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("channel", "ts", name="uq_report_message"),
     )
@@ -136,10 +141,12 @@ def upgrade() -> None:
         sa.Column("person", sa.String(), nullable=True),
         sa.Column("channel", sa.String(), nullable=True),
         sa.Column("thread_ts", sa.String(), nullable=True),
+        sa.Column("follows", sa.Integer(), nullable=True),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("lease", sa.Integer(), nullable=False),
         sa.Column("lease_until", sa.Float(), nullable=False),
+        sa.Column("entries", sa.Integer(), nullable=False),
         sa.Column("not_before", sa.Float(), nullable=False),
         sa.Column("stopped_by", sa.String(), nullable=True),
         sa.Column("steered", sa.Integer(), nullable=False),
@@ -153,6 +160,7 @@ def upgrade() -> None:
         sa.Column("patch", sa.LargeBinary(), nullable=True),
         sa.Column("ended", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("follows"),
     )
     with op.batch_alter_table("run", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_run_card_stale"), ["card_stale"], unique=False)
@@ -186,6 +194,8 @@ def upgrade() -> None:
         sa.Column("created", sa.Float(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("text", sa.String(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("message", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("steer", schema=None) as batch_op:

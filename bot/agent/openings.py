@@ -1,0 +1,62 @@
+"""How a conversation starts: from the task alone, or with notes on what went before."""
+
+import json
+
+from bot.model.answers import Call, whole_reply
+from bot.model.request import Block, Request, text_block, text_of
+from bot.prompts import Prompts
+from bot.runs.entries import Opened
+from bot.runs.journal import Journal
+from bot.runs.state import RunState
+from bot.text import clip, tagged
+
+SKILL = {"fix": "fix-bug", "goal": "reach-goal", "turn": "answer"}
+TASK_TAG = {"fix": "report", "goal": "goal", "turn": "request"}
+LONGEST_TASK = 60_000
+LONGEST_LOG = 80_000
+
+
+def task_blocks(journal: Journal) -> list[Block]:
+    spec = journal.spec
+    return [*spec.background, text_block(tagged(TASK_TAG[spec.kind], clip(spec.task, LONGEST_TASK)))]
+
+
+def opening(journal: Journal, prompts: Prompts, model: str, *, tools: bool, note: str = "") -> Opened:
+    state, skill = journal.state, SKILL[journal.spec.kind]
+    notes = [state.began.briefing if state.began else "", note, prompts.note("patched") if state.patch else ""]
+    notes += [prompts.note("steer", text=steer.text) for steer in state.steers]
+    return Opened(
+        model=model,
+        system=prompts.system("agent", skill) if tools else prompts.system(skill),
+        tools=prompts.tools if tools else [],
+        messages=[{"role": "user", "content": task_blocks(journal) + [text_block(text) for text in notes if text]}],
+    )
+
+
+def what_was_tried(actions: list[str]) -> str:
+    return tagged("tried", "\n".join(dict.fromkeys(actions))) if actions else ""
+
+
+async def summarise(state: RunState, call: Call, prompts: Prompts, model: str) -> str:
+    """Notes from a plain log, since the conversation itself may be too long to send, or be what the API rejects."""
+    log = "\n".join(
+        f"{message['role']}: {line}"
+        for message in state.conversation.messages
+        for block in message["content"]
+        if (line := _logged(block))
+    )
+    content = tagged("log", clip(log, LONGEST_LOG))
+    request = Request("summary", model, prompts.system("summarise"), [{"role": "user", "content": content}], 4096)
+    return (await whole_reply(call, request, lambda _: None)).text
+
+
+def _logged(block: Block) -> str:
+    match block["type"]:
+        case "text":
+            return clip(block["text"], 4000)
+        case "tool_use":
+            return clip(json.dumps(block["input"], ensure_ascii=False), 1000)
+        case "tool_result":
+            content = block["content"]
+            return clip(content if isinstance(content, str) else text_of(content), 1200)
+    return ""

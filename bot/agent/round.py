@@ -1,0 +1,151 @@
+"""The agent's part of a round: call the model and run its tools, until it calls none or a gate steps in."""
+
+import asyncio
+from functools import partial
+
+from bot.agent.openings import opening, summarise, task_blocks, what_was_tried
+from bot.agent.tools import activity_of, run_tool
+from bot.agent.workbench import Workbench
+from bot.model.answers import whole_reply
+from bot.model.client import Model
+from bot.model.failures import BadAnswer, CapReached, RequestRejected
+from bot.model.request import Block, Reply, Request, text_block
+from bot.model.spending import spent_by_run
+from bot.prompts import Prompts
+from bot.runs.conversation import Conversation
+from bot.runs.entries import HandedOver, Opened, Replied, Saved, Steered, Told, ToolRan
+from bot.runs.journal import Journal
+from bot.text import headline, tagged
+
+MOST_PAUSES = 5
+WORTH_SUMMARISING = 30_000  # tokens: past this, a summary makes the rest of a budget go further
+STRONG_CALLS = 2  # worst-case calls that the budget must still cover for the stronger model to be worth starting
+
+
+class Agent:
+    def __init__(self, journal: Journal, model: Model, prompts: Prompts, workbench: Workbench) -> None:
+        self._journal, self._state = journal, journal.state
+        self._model, self._prompts, self._workbench = model, prompts, workbench
+        self._call = partial(model.call, journal.account)
+
+    def start(self, note: str = "", model: str | None = None) -> None:
+        tools = self._workbench.usable
+        self._journal.add(
+            opening(self._journal, self._prompts, model or self._model.models.work, tools=tools, note=note)
+        )
+
+    def follow_up(self, earlier: Conversation) -> None:
+        """Go on with an earlier run's conversation."""
+        frozen = {"model": earlier.model, "system": earlier.system, "tools": earlier.tools}
+        self._journal.add(Opened.model_validate({**frozen, "messages": earlier.messages, "tokens": earlier.tokens}))
+        if self._workbench.usable:
+            self.tell(self._prompts.note("restarted"))
+        self._journal.add(Told(content=task_blocks(self._journal)))
+
+    async def resume(self) -> None:
+        """Take up a conversation in a new checkout, without paying again for the last reply."""
+        talk = self._state.conversation
+        lost = "\n".join(headline(ran.action, 200) for ran in self._state.unsaved if ran.writes != "no")
+        self._journal.add(Saved(patch=None))
+        if not lost and not self._state.rounds[-1].handover:
+            if talk.last_words:
+                self._journal.add(HandedOver(last_words=talk.last_words))
+            await self._run(talk.open_calls())
+        if talk.answered and self._workbench.usable:
+            self.tell(self._prompts.note("restarted") + ("\n" + self._prompts.note("lost", calls=lost) if lost else ""))
+
+    def tell(self, text: str) -> None:
+        for call in self._state.conversation.open_calls():
+            self._journal.add(ToolRan(call_id=call["id"], action="", output=self._prompts.note("not_run"), failed=True))
+        self._journal.add(Told(content=[text_block(text)]))
+
+    async def start_over(self, stall: str) -> None:
+        """After a stall: a fresh conversation on the best patch, with the stronger model if the budget allows."""
+        best, models = self._state.best(), self._model.models
+        spent = await self._journal.commit(partial(spent_by_run, run_id=self._journal.run.id))
+        needed = STRONG_CALLS * self._model.prices.quote(models.strong, WORTH_SUMMARISING).total(models.max_tokens)
+        finding = f"{best.finding.reason}\n{tagged('output', best.finding.output)}" if best.finding else "nothing"
+        await self._workbench.reset(best.patch)
+        note = self._prompts.note("stalled", reason=stall, tried=what_was_tried(self._state.tried), finding=finding)
+        self.start(note, models.strong if self._journal.account.run_cap - spent.amount >= needed else None)
+
+    async def work(self) -> HandedOver:
+        pauses, nudged = 0, False
+        while True:
+            self._hear_steering()
+            try:
+                reply = await self._next_reply()
+            except CapReached as cap:
+                return HandedOver(cap=str(cap))
+            calls = self._state.conversation.open_calls() if reply.stop_reason == "tool_use" else []
+            if self._state.stall and calls and not self._journal.unheard():
+                return HandedOver()
+            if calls:
+                await self._run(calls)
+            elif reply.stop_reason == "pause_turn":
+                if (pauses := pauses + 1) > MOST_PAUSES:
+                    raise BadAnswer(f"The model paused its turn more than {MOST_PAUSES} times.")
+            elif not reply.text and not nudged:
+                nudged = True
+                self.tell(self._prompts.note("empty"))
+            elif not self._journal.unheard():
+                return HandedOver(last_words=reply.text)
+
+    async def _run(self, calls: list[Block]) -> None:
+        for call in calls:
+            self._journal.add(await run_tool(await self._workbench.checkout(), call))
+
+    def _hear_steering(self) -> None:
+        for steer in self._journal.unheard():
+            self._journal.add(Steered(steer_id=steer.id, text=steer.text))
+            self.tell(self._prompts.note("steer", text=steer.text))
+            self._journal.add(Told(content=steer.files))
+
+    async def _next_reply(self) -> Reply:
+        # Git works while the model does.
+        saving = asyncio.create_task(self._workbench.save())
+        try:
+            return await self._ask_within_context()
+        finally:
+            await saving
+
+    async def _ask_within_context(self) -> Reply:
+        conversation = self._state.conversation
+        if not conversation.answered:
+            return await self._ask()
+        if conversation.tokens <= self._model.models.context_tokens:
+            try:
+                return await self._ask()
+            except RequestRejected:
+                pass
+            except CapReached:
+                if conversation.tokens < WORTH_SUMMARISING:
+                    raise
+        self._journal.activity = "Summarising its work so far"
+        summary = await summarise(self._state, self._call, self._prompts, self._model.models.small)
+        self.start(self._prompts.note("summarised", summary=tagged("notes", summary)), conversation.model)
+        return await self._ask()
+
+    async def _ask(self) -> Reply:
+        talk = self._state.conversation
+        self._journal.activity = "Thinking"
+        request = Request(
+            "work",
+            talk.model,
+            talk.system,
+            talk.messages,
+            self._model.models.max_tokens,
+            tools=talk.tools,
+            continued=True,
+            prompt_bound=talk.tokens,
+        )
+        return await whole_reply(self._call, request, self._record)
+
+    def _record(self, reply: Reply) -> None:
+        calls = [block for block in reply.content if block["type"] == "tool_use"]
+        if calls:
+            self._journal.activity = activity_of(calls[0])
+        # The API takes no empty turn back.
+        if calls or reply.text or (reply.content and reply.stop_reason == "pause_turn"):
+            tokens = reply.tokens
+            self._journal.add(Replied(content=reply.content, prompt_tokens=tokens.prompt, output_tokens=tokens.output))

@@ -1,0 +1,141 @@
+"""stop, pause, resume, run, and what can be done with a run that has ended."""
+
+import asyncio
+from functools import partial
+
+from sqlmodel import Session, select
+
+from bot.commands.asked import Asked, Verb
+from bot.commands.grammar import Command
+from bot.commands.targets import ID, named, visible_loop, visible_run
+from bot.errors import UsageError
+from bot.feedback.states import State
+from bot.loops.endings import load_result, tell
+from bot.loops.parts import Parts
+from bot.loops.proactive import dispatch
+from bot.loops.replies import answer, public_words
+from bot.loops.routines import fire, pause_loop, resume_loop, stop_loop
+from bot.runs.queue import start_run, stop_run
+from bot.runs.spec import RunSpec, Sequel
+from bot.slack.content import Content
+from bot.slack.outbox import Place, post
+from bot.store.database import Work
+from bot.store.tables import Loop, Report, Run
+
+
+async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    subject = await named(parts, asked, command.text)
+    name = (await parts.directory.person(asked.user)).name
+
+    def halt(session: Session) -> None:
+        if isinstance(subject, Run):
+            text = (
+                f"Stopping R{subject.id}." if stop_run(session, subject.id, name) else f"R{subject.id} is over already."
+            )
+        else:
+            stop_loop(session, _living(session, subject), name)
+            text = f"Stopped L{subject.id}, and any run of it."
+        asked.reply(session, Content(text=text))
+
+    return halt
+
+
+async def pause(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    loop = await _own_loop(parts, asked, command)
+    name = (await parts.directory.person(asked.user)).name
+
+    def hold(session: Session) -> None:
+        pause_loop(session, _living(session, loop), f"paused by {name}")
+        asked.reply(session, Content(text=f"Paused L{loop.id}. `/loopbot resume L{loop.id}` makes it catch up."))
+
+    return hold
+
+
+async def resume(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    loop = await _own_loop(parts, asked, command)
+
+    def go_on(session: Session) -> None:
+        resume_loop(session, _living(session, loop), asked.key)
+        dispatch(session, parts)
+        asked.reply(session, Content(text=f"Resumed L{loop.id}."))
+
+    return go_on
+
+
+async def run_now(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    loop = await _own_loop(parts, asked, command)
+
+    def once(session: Session) -> None:
+        if _living(session, loop).state != "active":
+            raise UsageError(f"L{loop.id} is paused. `/loopbot resume L{loop.id}` starts it again.")
+        fire(session, loop.id, asked.key)
+        asked.reply(session, Content(text=f"Running L{loop.id} now."))
+
+    return once
+
+
+async def again(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    """One more try, from the best patch, under the same caps."""
+    run = await visible_run(parts, asked, command.text)
+    if run.ending in (None, "done", "answered") or run.outcome["accepted"] or not run.channel:
+        raise UsageError(f"R{run.id} did not stop short in Slack, so there is nothing to try again.")
+    spec = RunSpec.model_validate(run.spec).model_copy(update={"sequel": Sequel(retry=True), "card": None})
+    await require_budget(parts, asked, spec.caps.usd)
+
+    def retry(session: Session) -> None:
+        if sequel := session.exec(select(Run.id).where(Run.follows == run.id)).first():
+            raise UsageError(f"R{run.id} already went on as R{sequel}.")
+        if run.report_id:
+            session.get_one(Report, run.report_id).state = State.FIXING
+        same = run.model_dump(include={"loop_id", "report_id", "channel", "thread_ts", "priority"})
+        start_run(session, spec, follows=run.id, person=asked.user, **same)
+
+    return retry
+
+
+async def share(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    """A member approves a reply where outsiders can read it."""
+    run = await visible_run(parts, asked, command.text)
+    result, _ = await parts.db.transact(partial(load_result, run_id=run.id))
+    if not (run.ending and (origin := result.spec.origin)):
+        raise UsageError(f"R{run.id} has no reply to share.")
+    words = await asyncio.to_thread(answer, result)
+
+    def publish(session: Session) -> None:
+        key, place = f"shared:{run.id}", Place(origin.channel, origin.thread_ts)
+        if result.only_an_answer:
+            tell(session, key, place, result, words)
+        else:
+            post(session, key, place, Content(text=public_words(run)))
+        asked.reply(session, Content(text="Posted."))
+
+    return publish
+
+
+async def require_budget(parts: Parts, asked: Asked, usd: float) -> None:
+    most = max(parts.config.caps.admin_above_usd, parts.config.caps.run_usd)
+    if usd > most and not await parts.gatekeeper.allowed(asked.user, "administer"):
+        raise UsageError(f"A run of more than ${most:.2f} takes an admin.")
+
+
+async def _own_loop(parts: Parts, asked: Asked, command: Command) -> Loop:
+    loop = await visible_loop(parts, asked, command.text)
+    await parts.gatekeeper.require(asked.user, "change", owner=loop.owner)
+    return loop
+
+
+def _living(session: Session, known: Loop) -> Loop:
+    loop = session.get_one(Loop, known.id, with_for_update=True)
+    if loop.state == "stopped":
+        raise UsageError(f"L{loop.id} is over ({loop.note}). Start a new one instead.")
+    return loop
+
+
+VERBS = (
+    Verb("stop", stop, "/loopbot stop R12", "end a run or a loop", needs="stop", shape=f"(?:{ID})?[.!]*"),
+    Verb("pause", pause, "/loopbot pause L1", "hold a loop", shape=ID),
+    Verb("resume", resume, "/loopbot resume L1", "let it go on, and catch up", shape=ID),
+    Verb("run", run_now, "/loopbot run L1", "fire a loop now", shape=ID),
+    Verb("again", again, "", shape=ID),
+    Verb("share", share, "", shape=ID),
+)

@@ -1,0 +1,125 @@
+"""list, status and spend. Each person is shown only what they could read for themselves."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from sqlmodel import Session, col, func, select
+
+from bot import values
+from bot.commands.asked import Asked, Verb
+from bot.commands.grammar import Command
+from bot.commands.targets import ID, can_see, named, require_sight, where
+from bot.loops.cards import run_card
+from bot.loops.parts import Parts
+from bot.loops.routines import living_loops
+from bot.loops.watch import DAY
+from bot.model.accounts import day_of
+from bot.model.spending import spent_since
+from bot.money import dollars, micro
+from bot.runs.queue import LIVE
+from bot.slack import content
+from bot.slack.content import Content, escape
+from bot.store.database import Work
+from bot.store.tables import Loop, Report, Run
+from bot.text import counted
+
+MESSAGE_CHARACTERS = 9000
+MOST_MESSAGES = 4
+
+
+async def list_all(parts: Parts, asked: Asked, command: Command, kinds: Collection[str] = ()) -> Work[None]:
+    def living(session: Session) -> list[Loop | Run]:
+        return [*living_loops(session), *session.exec(select(Run).where(LIVE).order_by(col(Run.id)))]
+
+    of_kind = [subject for subject in await parts.db.transact(living) if not kinds or subject.kind in kinds]
+    shown = [subject for subject in of_kind if await can_see(parts, asked.user, subject)]
+
+    def reply(session: Session) -> None:
+        today = _by_loop(session, day_of(time.time()))
+        lines = [_loop_line(session, row, today[row.id]) if isinstance(row, Loop) else _run_line(row) for row in shown]
+        reply_lines(session, asked, lines or ["Nothing is running. `/loopbot help` shows what can be started."])
+
+    return reply
+
+
+async def status(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    if not command.text and not asked.place.thread_ts:
+        return await list_all(parts, asked, command)
+    subject = await named(parts, asked, command.text)
+    await require_sight(parts, asked, subject)
+
+    def reply(session: Session) -> None:
+        if isinstance(subject, Run):
+            card = run_card(session, parts, subject, guests=False)
+            asked.reply(session, Content(text=card.text, blocks=card.blocks + content.section(escape(subject.reason))))
+            return
+        states = select(Report.state, func.count()).where(Report.loop_id == subject.id).group_by(col(Report.state))
+        reports = ", ".join(f"{count:,} {state}" for state, count in session.exec(states))
+        recent = session.exec(select(Run).where(Run.loop_id == subject.id).order_by(col(Run.id).desc()).limit(5))
+        heading = _loop_line(session, subject, _by_loop(session, day_of(time.time()))[subject.id])
+        reply_lines(session, asked, [heading, *[f"Messages: {reports}"] * bool(reports), *map(_run_line, recent)])
+
+    return reply
+
+
+async def spend(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    def reply(session: Session) -> None:
+        now, cap = time.time(), dollars(micro(parts.config.caps.day_usd))
+        today = _spending(session, day_of(now), f"*Today (UTC):* {{}} of {cap}")
+        reply_lines(session, asked, today + _spending(session, day_of(now - 29 * DAY), "*Last 30 days:* {}"))
+
+    return reply
+
+
+def reply_lines(session: Session, asked: Asked, lines: Sequence[str]) -> None:
+    pieces = content.split("\n".join(lines), MESSAGE_CHARACTERS)
+    if len(pieces) > MOST_MESSAGES:
+        left_out = sum(piece.count("\n") for piece in pieces[MOST_MESSAGES:])
+        pieces = [*pieces[: MOST_MESSAGES - 1], f"{pieces[MOST_MESSAGES - 1]}… and about {left_out:,} more."]
+    for number, piece in enumerate(pieces):
+        asked.reply(session, Content(text=content.shorten(piece, 150), blocks=content.section(piece)), number)
+
+
+def _spending(session: Session, since: str, heading: str) -> list[str]:
+    rows = spent_since(session, since)
+    lines = [heading.format(dollars(sum(spent.amount for *_, spent in rows)))]
+    for loop_id, model, spent in sorted(rows, key=lambda row: -row[2].amount):
+        who = f"L{loop_id}" if loop_id else "mentions, goals and the terminal"
+        lines.append(f"• {who}, {escape(model)}: {dollars(spent.amount)} in {counted(spent.calls, 'call')}")
+    return lines
+
+
+def _by_loop(session: Session, since: str) -> Counter[int | None]:
+    totals = Counter[int | None]()
+    for loop_id, _, spent in spent_since(session, since):
+        totals[loop_id] += spent.amount
+    return totals
+
+
+def _loop_line(session: Session, loop: Loop, spent_today: int) -> str:
+    ended = select(Run.ending).where(Run.loop_id == loop.id, Run.state == "ended").order_by(col(Run.id).desc())
+    last = session.exec(ended.limit(1)).first()
+    facts = [
+        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, every {values.in_words(loop.spec['every'])}",
+        loop.state + (f" ({escape(loop.note)})" if loop.note else ""),
+        f"owner {content.person(loop.owner)}",
+        f"last run {last}" if last else "",
+        f"{dollars(spent_today)} today",
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _run_line(run: Run) -> str:
+    place = where(run.channel) if run.channel else "a terminal"
+    return f"*R{run.id}* {run.kind} in {place}: {escape(run.spec['title'])} · {run.ending or run.state}"
+
+
+list_goals = partial(list_all, kinds=("goal",))
+
+VERBS = (
+    Verb("list", list_all, "/loopbot list", "loops, and runs under way"),
+    Verb("status", status, "/loopbot status R12", "one run or loop", shape=f"(?:{ID})?\\??"),
+    Verb("spend", spend, "/loopbot spend", "today and the last 30 days, by loop and model"),
+)

@@ -1,0 +1,84 @@
+"""Every command, and the one way in which any of them is carried out."""
+
+import difflib
+import re
+
+from sqlmodel import Session
+
+from bot.commands import control, goals, seeing, watching
+from bot.commands.asked import Asked, Verb
+from bot.commands.grammar import Command, as_typed, parse, unquoted
+from bot.errors import LoopbotError, Unavailable, UsageError
+from bot.loops.parts import Parts
+from bot.slack import content
+from bot.slack.content import Content, code, escape
+from bot.store.database import Work
+
+_LEADING = re.compile(r"(?is)(?P<slash>/loopbot\b\s*/?|/)?(?P<verb>[a-z]*)\b:?\s*(?P<rest>.*)")
+
+
+async def help_(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    lines = [
+        "Mention me with a question or a change, or use a command. Each also works after a mention, in threads too."
+    ]
+    lines += [f"• {code(verb.example)}  {verb.about}" for verb in VERBS.values() if verb.about]
+    return lambda session: seeing.reply_lines(session, asked, lines)
+
+
+_HELP = Verb("help", help_, "/loopbot help", "this list", needs="stop", shape=r"[?!.]*")
+VERBS = {verb.name: verb for verb in (*goals.VERBS, *watching.VERBS, *seeing.VERBS, *control.VERBS, _HELP)}
+
+
+def is_command(raw: str) -> bool:
+    """Whether the words after a mention are a command. "list the open bugs" is a question, and "list" is not."""
+    found = _LEADING.match(unquoted(as_typed(raw)))
+    if not found:
+        return not raw.strip()
+    if not (verb := VERBS.get(found["verb"].lower())):
+        return "loopbot" in (found["slash"] or "").lower()
+    try:
+        return bool(found["slash"] or re.fullmatch(verb.shape, parse(found["rest"], verb.options).text))
+    except UsageError:
+        return bool(found["slash"] or verb.options)
+
+
+async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
+    """A mistake is answered with its cause and an example, and changes nothing."""
+    example = ""
+
+    def complain(session: Session, error: LoopbotError) -> None:
+        text = escape(str(error)) + (f"\nFor example: {code(example)}" if example else "")
+        asked.reply(session, Content(text=content.shorten(text, 3000)))
+
+    try:
+        verb, rest = _split(raw)
+        await parts.gatekeeper.require(asked.user, verb.needs)
+        example = verb.example
+        work = await verb.run(parts, asked, parse(rest, verb.options))
+    except Unavailable:
+        raise
+    except LoopbotError as error:
+        mistake = error
+        return lambda session: complain(session, mistake)
+
+    def attempt(session: Session) -> None:
+        try:
+            with session.begin_nested():
+                work(session)
+        except UsageError as error:
+            complain(session, error)
+
+    return attempt
+
+
+def _split(raw: str) -> tuple[Verb, str]:
+    text = unquoted(as_typed(raw))
+    found = _LEADING.match(text)
+    if not text or (found and not found["verb"] and not found["rest"]):
+        return _HELP, ""
+    name = found["verb"].lower() if found else ""
+    if not found or name not in VERBS:
+        near = difflib.get_close_matches(name, [verb.name for verb in VERBS.values() if verb.about], n=1)
+        advice = f"Did you mean `{VERBS[near[0]].example}`?" if near else "`/loopbot help` lists them."
+        raise UsageError(f"There is no command {name or text.split()[0]}. {advice}")
+    return VERBS[name], found["rest"]

@@ -1,0 +1,31 @@
+"""The caps of one run. Dollars and model calls are reserved by the ledger; rounds and time are decided here."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from bot.config import Caps
+from bot.text import counted
+
+
+class RunCaps(BaseModel):
+    rounds: int
+    model_calls: int
+    usd: float
+    minutes: float
+
+    @classmethod
+    def of(cls, caps: Caps, *, rounds: int | None = None, usd: float | None = None) -> Self:
+        return cls(
+            rounds=rounds or caps.rounds, model_calls=caps.model_calls, usd=usd or caps.run_usd, minutes=caps.minutes
+        )
+
+    def out_of_rounds(self, rounds: int) -> str | None:
+        return f"The run reached its cap of {counted(self.rounds, 'round')}." if rounds >= self.rounds else None
+
+    def seconds_left(self, seconds: float) -> float:
+        return self.minutes * 60 - seconds
+
+    @property
+    def out_of_time(self) -> str:
+        return f"The run reached its cap of {self.minutes:g} minutes."

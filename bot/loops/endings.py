@@ -1,0 +1,91 @@
+"""What a run's ending leads to: a branch, a pull request, a reply, and room for the next report."""
+
+import asyncio
+import time
+from dataclasses import replace
+from functools import partial
+
+from sqlmodel import Session
+
+from bot.errors import LoopbotError, Unavailable
+from bot.feedback.states import State
+from bot.loops import replies
+from bot.loops.cards import has_guests, show_card
+from bot.loops.parts import Parts
+from bot.loops.proactive import dispatch
+from bot.loops.publishing import keep_pull, publish, worth_publishing
+from bot.loops.replies import Result
+from bot.loops.threads import adopt_threads, aside, place_of
+from bot.loops.turn import pass_on_late_steering
+from bot.model.spending import spent_by_run
+from bot.runs.receipt import receipt
+from bot.runs.spec import Outcome, RunSpec
+from bot.slack import content
+from bot.slack.content import Content
+from bot.slack.outbox import Place, attach, post
+from bot.store.database import Work
+from bot.store.tables import Inbox, Loop, Report, Run
+
+MOST_MESSAGES = 4  # a longer answer goes on in a file
+CARD_SECONDS = 30  # how long a reply waits for the status card that it should stand under
+
+
+async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
+    result, loop = await parts.db.transact(partial(load_result, run_id=item.payload["run"]))
+    run = result.run
+    if not run.thread_ts and time.time() < item.created + CARD_SECONDS:
+        raise Unavailable("Its status card is not posted yet.", retry_after=0.2)
+    if worth_publishing(result.outcome, run.ending):
+        try:
+            result = replace(result, pull=await publish(parts, run, result.receipt))
+        except Unavailable:
+            raise
+        except LoopbotError as error:
+            result = replace(result, unpublished=str(error))
+
+    answer = await asyncio.to_thread(replies.answer, result)
+    place = details = place_of(run)
+    guests = await has_guests(parts, place.channel)
+    if guests and result.outcome.base:
+        reader = loop.owner if loop else run.person
+        details = Place(await aside(parts, place.channel, loop.spec.get("report_to") if loop else None, reader or ""))
+
+    def conclude(session: Session) -> None:
+        show_card(session, parts, run.id, guests)
+        if details != place:
+            told = content.person if details.channel == reader else content.channel
+            post(session, f"status:{run.id}", place, replies.status_only(result, told(details.channel)))
+        tell(session, f"result:{run.id}", details, result, answer)
+        origin = result.spec.origin
+        if origin and origin.channel != details.channel and (result.only_an_answer or details == place):
+            link = parts.slack.permalink(**origin.model_dump())
+            post(session, f"offer:{run.id}", details, replies.offer_to_share(result, link))
+        if result.pull:
+            keep_pull(session, result.pull)
+        if run.report_id:
+            session.get_one(Report, run.report_id).state = State.PROPOSED if result.pull else State.UNFIXED
+            dispatch(session, parts)
+        pass_on_late_steering(session, run)
+
+    return conclude
+
+
+def load_result(session: Session, run_id: int) -> tuple[Result, Loop | None]:
+    adopt_threads(session)
+    run = session.get_one(Run, run_id)
+    spec, outcome = RunSpec.model_validate(run.spec), Outcome.model_validate(run.outcome)
+    loop = session.get(Loop, run.loop_id) if run.loop_id else None
+    return Result(run, spec, outcome, receipt(run, spent_by_run(session, run_id))), loop
+
+
+def tell(session: Session, key: str, place: Place, result: Result, answer: list[Content]) -> None:
+    run = result.run
+    for number, part in enumerate(answer if len(answer) <= MOST_MESSAGES else answer[:1]):
+        post(session, f"{key}:answer:{number}", place, part)
+    if len(answer) > MOST_MESSAGES:
+        attach(session, f"{key}:answer", place, "answer.md", result.outcome.summary.encode(), "The whole answer")
+    if result.only_an_answer:
+        return
+    post(session, key, place, replies.account(result))
+    if run.patch and not result.pull:
+        attach(session, f"{key}:patch", place, f"R{run.id}.patch", run.patch, "The patch, for git apply")

@@ -1,0 +1,128 @@
+"""A watched channel, and the scan that finds whatever the live events missed."""
+
+import time
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlmodel import Session, col, select, update
+
+from bot.errors import Unavailable
+from bot.feedback.desk import DESK
+from bot.feedback.states import OPEN, State
+from bot.loops.parts import Parts
+from bot.loops.routines import pause_loop
+from bot.slack.client import Identity, SlackRefused
+from bot.slack.history import history, replies
+from bot.slack.messages import Message
+from bot.store.database import Work, insert_once, ring
+from bot.store.inbox import notify, receive
+from bot.store.tables import Loop, Report
+
+DAY = 86_400
+OVERLAP = 300  # seconds read again, since Slack's history may lag and its clock differ from ours
+FOLLOWED_FOR = 14 * DAY
+
+
+class WatchSpec(BaseModel):
+    repo: str | None = None
+    every: int = 3600
+    fix: Literal["auto", "ask", "off"] = "auto"
+    report_to: str | None = None
+
+
+def watch_key(channel: str) -> str:
+    return f"watch:{channel}"
+
+
+def watch_of(session: Session, channel: str) -> Loop | None:
+    return session.exec(select(Loop).where(Loop.key == watch_key(channel))).first()
+
+
+def is_ours(message: Message, me: Identity) -> bool:
+    return message.user == me.user or message.bot_id == me.bot
+
+
+def receive_messages(session: Session, messages: Sequence[Message]) -> None:
+    """A message is its channel and ts, however often and by whichever way it comes."""
+    for message in messages:
+        key, lane = f"{message.channel}/{message.ts}", f"{message.channel}/{message.root}"
+        receive(session, "message", key, message.model_dump(), lane=lane)
+
+
+def file_reports(session: Session, channel: str, messages: Sequence[Message]) -> bool:
+    """False if no active watch wants them."""
+    watch = watch_of(session, channel)
+    if not watch or watch.state != "active":
+        return False
+    for message in messages:
+        reporter = message.user or message.bot_id or ""
+        insert_once(
+            session, Report(loop_id=watch.id, channel=channel, ts=message.ts, reporter=reporter, text=message.text)
+        )
+    ring(session, DESK)
+    return True
+
+
+async def scan(parts: Parts, watch: Loop) -> Work[None]:
+    """Calls no model. Live events never move the watermark, and a scan moves it only when it has read everything."""
+    now = time.time()
+    oldest = watch.last_tick - OVERLAP if watch.last_tick else watch.created - DAY
+    threads: dict[str, str | None] = {}
+    try:
+        async for page in history(parts.slack, watch.channel, f"{oldest:.6f}", f"{now + OVERLAP:.6f}"):
+            await _take(parts, page)
+            threads |= {message.ts: None for message in page if message.latest_reply}
+        # A reply does not move its parent, so history cannot show new replies in old threads.
+        threads |= await parts.db.transact(partial(_open_threads, watch=watch, older_than=oldest))
+        for ts, read_until in threads.items():
+            if news := await replies(parts.slack, watch.channel, ts, read_until or ts):
+                await _take(parts, news)
+                await parts.db.transact(partial(_mark_read, channel=watch.channel, ts=ts, until=news[-1].ts))
+    except SlackRefused as refusal:
+        return partial(_suspend, watch_id=watch.id, why=str(refusal))
+
+    def advance(session: Session) -> None:
+        session.get_one(Loop, watch.id).last_tick = now
+
+    return advance
+
+
+async def _take(parts: Parts, messages: Sequence[Message]) -> None:
+    """Plain reports skip the inbox, so that a backlog reaches triage a page at a time."""
+    me, plain, others = parts.slack.me, list[Message](), list[Message]()
+    for message in messages:
+        if not is_ours(message, me):
+            (others if message.thread_ts or me.user in message.mentions else plain).append(message)
+
+    def take(session: Session) -> None:
+        if not file_reports(session, messages[0].channel, plain):
+            raise Unavailable("The watch was paused or stopped during its scan.", retry_after=0)
+        receive_messages(session, others)
+
+    await parts.db.transact(take)
+
+
+def _open_threads(session: Session, watch: Loop, older_than: float) -> dict[str, str | None]:
+    query = select(Report.ts, Report.read_until).where(
+        Report.channel == watch.channel,
+        col(Report.state).in_([state for state in OPEN if state != State.NEW]),
+        Report.created > time.time() - FOLLOWED_FOR,
+    )
+    return {ts: read_until for ts, read_until in session.exec(query) if Decimal(ts) <= older_than}
+
+
+def _mark_read(session: Session, channel: str, ts: str, until: str) -> None:
+    session.exec(update(Report).where(col(Report.channel) == channel, col(Report.ts) == ts).values(read_until=until))
+
+
+def _suspend(session: Session, watch_id: int, why: str) -> None:
+    watch = session.get_one(Loop, watch_id)
+    if watch.state == "active":
+        pause_loop(session, watch, why)
+        text = f"I paused L{watch.id}, since I cannot read its channel. {why} Then `/loopbot resume L{watch.id}`."
+        notify(
+            session, f"paused/{watch.id}/{time.time()}", text + " I will catch up on what I missed.", person=watch.owner
+        )

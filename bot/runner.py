@@ -1,0 +1,127 @@
+"""THE loop: a round, the evidence, the three gates, an ending.
+
+Each stage first asks the journal whether it has already happened, so starting and resuming are the same code.
+"""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+
+from bot.agent.openings import TASK_TAG, what_was_tried
+from bot.agent.round import Agent
+from bot.gates import done
+from bot.gates.done import Ending, Finding
+from bot.model.client import Model
+from bot.prompts import Prompts
+from bot.runs.entries import Began, Examined, Reviewed, RoundBegan
+from bot.runs.journal import Journal
+from bot.runs.sequel import Predecessor
+from bot.runs.state import RoundState
+from bot.text import clip, tagged
+from bot.verify.bench import Bench
+from bot.verify.evaluator import evaluate
+from bot.verify.judges import Judge
+from bot.workspace.mirror import PatchRefused
+
+
+@dataclass
+class Runner:
+    journal: Journal
+    agent: Agent
+    judge: Judge
+    bench: Bench | None
+    model: Model
+    prompts: Prompts
+    predecessor: Predecessor | None
+
+    async def run(self) -> Ending:
+        state = self.journal.state
+        if state.rounds:
+            await self.agent.resume()
+        elif ending := await self._begin():
+            return ending
+
+        while True:
+            this = state.rounds[-1]
+            if not this.handover:
+                async with self.journal.on_the_clock():
+                    self.journal.add(await self.agent.work())
+            if not this.finding:
+                await self.journal.flush(self.judge.activity)
+                self.journal.add(Examined(finding=await self._examine(this)))
+            assert this.handover and this.finding
+            if done.needs_evaluator(this.finding, cut_short=not this.handover.last_words) and not this.review:
+                await self._review(this, this.finding)
+
+            if ending := done.after_round(this.finding, this.review, this.handover.last_words):
+                return ending
+            if state.stall and state.stall.final:
+                return Ending(name="stalled", reason=state.stall.reason)
+            if cap := this.handover.cap or self.journal.spec.caps.out_of_rounds(len(state.rounds)):
+                return Ending(name="capped", reason=cap)
+            await self._next_round(this, this.finding)
+
+    async def _begin(self) -> Ending | None:
+        """Learn what holds before any change, which may settle the run for nothing."""
+        earlier = self.predecessor
+        await self.journal.flush("Checking the code as it stands")
+        briefing = await self.judge.prepare()
+        self.journal.add(
+            Began(
+                base=self.bench.base if self.bench else None,
+                briefing=briefing.text,
+                before=briefing.before,
+                frozen=briefing.frozen,
+                patch=earlier.patch if earlier else b"",
+            )
+        )
+        if briefing.before and briefing.before.check and (ending := done.before_work(briefing.before.check)):
+            return ending
+        if earlier and earlier.conversation and bool(earlier.conversation.tools) == bool(self.bench):
+            self.agent.follow_up(earlier.conversation)
+        elif earlier and earlier.retry:
+            self.agent.start(self.prompts.note("again", reason=earlier.reason, tried=what_was_tried(earlier.tried)))
+        else:
+            self.agent.start()
+        self.journal.add(RoundBegan())
+        return None
+
+    async def _examine(self, this: RoundState) -> Finding:
+        if refusal := self.journal.state.refusal:
+            return Finding(passed=False, reason=refusal)
+        head = None
+        if self.bench and this.patch and not (self.predecessor and self.predecessor.left_as_it_was(this.patch)):
+            try:
+                head = await self.bench.mirror.commit_patch(self.bench.base, this.patch, self.journal.spec.title)
+            except PatchRefused as error:
+                return Finding(passed=False, reason=str(error))
+        async with self.journal.on_the_clock() if self.judge.on_the_clock else contextlib.nullcontext():
+            return await self.judge.examine(head)
+
+    async def _review(self, this: RoundState, finding: Finding) -> None:
+        journal, spec = self.journal, self.journal.spec
+        journal.activity = "Waiting for the evaluator"
+        task = "\n\n".join([spec.task, *(steer.text for steer in journal.state.steers)])
+        if spec.goal:
+            task += f"\n\nCheck: `{spec.goal.command}` must {spec.goal.target}."
+        async with journal.on_the_clock():
+            await evaluate(
+                partial(self.model.call, journal.account),
+                self.prompts,
+                self.model.models.evaluator,
+                tagged(TASK_TAG[spec.kind], clip(task, 30_000)),
+                this.patch,
+                finding,
+                lambda review: journal.add(Reviewed(review=review)),
+            )
+
+    async def _next_round(self, last: RoundState, finding: Finding) -> None:
+        state = self.journal.state
+        if stall := state.stall:
+            await self.agent.start_over(stall.reason)
+        else:
+            reason = self.prompts.note("vetoed", evidence=last.review.evidence) if last.review else finding.reason
+            output = tagged("output", clip(finding.output, 8000)) if finding.output and not last.review else ""
+            numbers = {"number": len(state.rounds) + 1, "rounds": self.journal.spec.caps.rounds}
+            self.agent.tell(self.prompts.note("not_done", reason=reason, output=output, **numbers))
+        self.journal.add(RoundBegan(after_stall=stall is not None))

@@ -1,0 +1,184 @@
+"""One worker's hold on one run. Every write checks the lease in the same transaction."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+from sqlalchemy import bindparam, insert
+from sqlmodel import Session, col, select, update
+
+from bot.errors import Unavailable
+from bot.gates.done import Ending
+from bot.model import ledger
+from bot.model.accounts import Account
+from bot.model.failures import CapReached
+from bot.money import micro
+from bot.runs.entries import Entry
+from bot.runs.queue import CARDS, LEASE_SECONDS, LIVE, RUNS, read_journal
+from bot.runs.spec import RunSpec
+from bot.runs.state import RunState
+from bot.store import tables
+from bot.store.database import Database, Work, ring
+from bot.store.inbox import notify, receive
+from bot.store.tables import Loop, Run, Spend, Steer
+
+T = TypeVar("T")
+
+# Matching the journal's length too means that nothing is written after a transaction that failed.
+_FENCE = update(Run).where(
+    col(Run.id) == bindparam("run"), col(Run.lease) == bindparam("held"), col(Run.entries) == bindparam("written")
+)
+_APPEND = insert(tables.Entry)
+
+
+class LeaseLost(Exception):
+    """Another worker has the run now."""
+
+
+class Journal:
+    def __init__(self, db: Database, run: Run, state: RunState, loop_owner: str | None) -> None:
+        self.db, self.run, self.state = db, run, state
+        self.spec = RunSpec.model_validate(run.spec)
+        self.account = Account(
+            self.commit,
+            run.id,
+            micro(self.spec.caps.usd),
+            self.spec.caps.model_calls,
+            run.loop_id,
+            loop_owner,
+            run.person,
+        )
+        self.activity = run.activity  # shown to guests too, so it never holds code
+        self.steers: list[Steer] = []
+        self._written = run.entries
+        self._unwritten: list[Entry] = []
+        self._seconds = run.seconds
+        self._clock_started: float | None = None
+
+    @classmethod
+    async def claim(cls, db: Database, run_id: int) -> "Journal | None":
+        """None if the run has ended, waits, or is in another worker's hands."""
+
+        def take(session: Session) -> Journal | None:
+            now = time.time()
+            free = (col(Run.id) == run_id, LIVE, col(Run.lease_until) < now, col(Run.not_before) <= now)
+            lease = {"lease": Run.lease + 1, "lease_until": now + LEASE_SECONDS, "state": "running"}
+            if not session.exec(update(Run).where(*free).values(lease)).rowcount:
+                return None
+            ledger.forfeit(session, col(Spend.run_id) == run_id)
+            run = session.get_one(Run, run_id)
+            owner = session.get_one(Loop, run.loop_id).owner if run.loop_id else None
+            return cls(db, run, RunState(read_journal(session, run_id)), owner)
+
+        return await db.transact(take)
+
+    @property
+    def seconds(self) -> float:
+        return self._seconds + (time.monotonic() - self._clock_started if self._clock_started else 0)
+
+    def add(self, *entries: Entry) -> None:
+        """They count at once, and are written with the next commit."""
+        for entry in entries:
+            self.state.apply(entry)
+            self._unwritten.append(entry)
+
+    async def commit(self, work: Work[T], /, **columns: Any) -> T:
+        now, written, entries = time.time(), self._written, self._unwritten
+        self._written, self._unwritten = written + len(entries), []
+        rows = [
+            {
+                "run_id": self.run.id,
+                "number": number,
+                "created": now,
+                "kind": entry.kind,
+                "data": entry.model_dump_json(),
+            }
+            for number, entry in enumerate(entries, written)
+        ]
+        fence = {"run": self.run.id, "held": self.run.lease, "written": written, "entries": self._written}
+        status = {"activity": self.activity, "rounds": len(self.state.rounds), "seconds": self.seconds}
+        values = {**fence, **status, "steered": self.state.steered, "card_stale": True, **columns}
+
+        def write(session: Session) -> T:
+            if not session.connection().execute(_FENCE, values).rowcount:
+                raise LeaseLost
+            if rows:
+                session.connection().execute(_APPEND, rows)
+            return work(session)
+
+        return await self.db.transact(write)
+
+    async def flush(self, activity: str | None = None) -> None:
+        self.activity = activity or self.activity
+        await self.commit(lambda _: None)
+
+    async def listen(self) -> str | None:
+        """Renew the lease and fetch what people said. Returns who stopped the run, if anybody did."""
+
+        def look(session: Session) -> tuple[str | None, list[Steer]]:
+            ours = update(Run).where(col(Run.id) == self.run.id, col(Run.lease) == self.run.lease)
+            renewal = ours.values(lease_until=time.time() + LEASE_SECONDS).returning(col(Run.stopped_by))
+            if not (row := session.exec(renewal).first()):
+                raise LeaseLost
+            steers = (
+                select(Steer).where(Steer.run_id == self.run.id, Steer.id > self.state.steered).order_by(col(Steer.id))
+            )
+            return row[0], list(session.exec(steers))
+
+        stopped_by, self.steers = await self.db.transact(look)
+        return stopped_by
+
+    def unheard(self) -> list[Steer]:
+        return [steer for steer in self.steers if steer.id > self.state.steered]
+
+    @contextlib.asynccontextmanager
+    async def on_the_clock(self) -> AsyncIterator[None]:
+        """Only time inside this counts toward the cap: not waiting, setup, or the whole test suite."""
+        limit = asyncio.timeout(self.spec.caps.seconds_left(self._seconds))
+        self._clock_started = time.monotonic()
+        try:
+            async with limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            raise CapReached(self.spec.caps.out_of_time) from None
+        finally:
+            self._seconds, self._clock_started = self.seconds, None
+
+    async def wait_for(self, outage: Unavailable) -> None:
+        """Give up the slot until the outage may be over."""
+
+        def tell(session: Session) -> None:
+            ring(session, CARDS)
+            # A stop that came meanwhile must not wait with it.
+            session.exec(
+                update(Run).where(col(Run.id) == self.run.id, col(Run.stopped_by).is_not(None)).values(not_before=0)
+            )
+            if outage.needs_operator:
+                notify(session, outage.key, str(outage))
+
+        self.activity = str(outage)
+        await self.commit(tell, state="waiting", lease_until=0, not_before=time.time() + outage.retry_after)
+
+    async def release(self) -> None:
+        self.activity = "Queued"
+        await self.commit(lambda _: None, state="queued", lease_until=0)
+
+    async def end(self, ending: Ending) -> None:
+        """The ending and the work that follows from it commit together."""
+
+        def follow(session: Session) -> None:
+            ring(session, CARDS)
+            ring(session, RUNS)
+            if self.run.channel:
+                receive(session, "ending", str(self.run.id), {"run": self.run.id})
+
+        last = ending.accepted or ending.name == "answered"
+        best = self.state.rounds[-1] if last else self.state.best()
+        outcome = self.state.outcome(best, accepted=ending.accepted).model_dump(mode="json")
+        self.activity = ""
+        result = {"ending": ending.name, "reason": ending.reason, "outcome": outcome, "patch": best.patch or None}
+        await self.commit(follow, state="ended", ended=time.time(), lease_until=0, **result)

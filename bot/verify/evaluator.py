@@ -1,0 +1,63 @@
+"""The review: a model with a fresh context reads the harness's evidence, and none of the agent's conversation."""
+
+from collections.abc import Callable
+
+from pydantic import BaseModel
+
+from bot.gates.done import Finding, Review, Verdict
+from bot.model.answers import Call, Lowered, ask
+from bot.model.request import Request
+from bot.prompts import Prompts
+from bot.text import clip, tagged
+
+LONGEST_DIFF = 120_000
+MAX_TOKENS = 8000
+
+
+class Answer(BaseModel):
+    evidence: str = ""
+    verdict: Lowered[Verdict]
+
+
+async def evaluate(
+    call: Call,
+    prompts: Prompts,
+    model: str,
+    task: str,
+    patch: bytes,
+    finding: Finding,
+    record: Callable[[Review], None],
+) -> None:
+    diff = _readable(patch)
+    if len(diff) > LONGEST_DIFF:
+        # Whatever was cut out would go into the pull request unread.
+        record(Review(verdict="not_met", evidence=prompts.note("too_long_to_review", limit=LONGEST_DIFF)))
+        return
+    content = "\n\n".join([task, tagged("diff", diff or "(nothing was changed)"), tagged("results", _results(finding))])
+    request = Request(
+        "evaluation", model, prompts.system("evaluate"), [{"role": "user", "content": content}], MAX_TOKENS
+    )
+    await ask(call, request, Answer, lambda answer: record(Review(**answer.model_dump())))
+
+
+def _readable(patch: bytes) -> str:
+    """Binary data and the lines of deleted files tell a reviewer nothing that their headers do not."""
+    files = ("\n" + patch.decode(errors="replace")).split("\ndiff --git ")[1:]
+    return "\n".join("diff --git " + _without_bulk(file) for file in files)
+
+
+def _without_bulk(file: str) -> str:
+    header, binary, _ = file.partition("\nGIT binary patch\n")
+    if binary:
+        return f"{header}\n(binary data)"
+    return clip(file, 2000) if file.partition("\n")[2].startswith("deleted file mode") else file
+
+
+def _results(finding: Finding) -> str:
+    lines = [finding.reason]
+    if proof := finding.proof:
+        lines.append("Failed on the old code, and pass with the patch: " + ", ".join(proof.red[:30]))
+        lines.append(f"How they failed:\n{clip(proof.red_output, 6000)}")
+    if finding.output:
+        lines.append(f"Output:\n{clip(finding.output, 6000)}")
+    return "\n".join(lines)

@@ -1,0 +1,118 @@
+"""What counts as evidence for each kind of work. A judge examines a commit and never talks to the agent."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bot.errors import LoopbotError, Unavailable
+from bot.gates.done import Finding
+from bot.gates.evidence import CheckResult
+from bot.prompts import Prompts
+from bot.text import clip, tagged
+from bot.verify.check import Check
+from bot.verify.prover import Prover
+
+
+@dataclass(frozen=True)
+class Briefing:
+    text: str = ""
+    before: Finding | None = None
+    frozen: list[str] = field(default_factory=list)
+
+
+class Judge(Protocol):
+    activity: str
+    on_the_clock: bool
+
+    async def prepare(self) -> Briefing: ...
+
+    async def examine(self, head: str | None) -> Finding:
+        """`head` is None when nothing was changed."""
+
+
+@dataclass
+class ProofJudge:
+    """A bug fix: red, green, no harm."""
+
+    prover: Prover
+    activity: str = "Proving the fix"
+    on_the_clock: bool = False
+
+    async def prepare(self) -> Briefing:
+        return Briefing(await self.prover.prepare())
+
+    async def examine(self, head: str | None) -> Finding:
+        if head is None:
+            return Finding(passed=False, reason="Nothing was changed, so nothing is fixed.", score=-1)
+        proof = await self.prover.prove(head)
+        passed = proof.status != "rejected"
+        return Finding(
+            passed=passed,
+            reason=proof.reason,
+            head=head,
+            output=proof.output,
+            failing=proof.failing,
+            tests_passed=proof.passed,
+            score=bool(proof.red) + bool(proof.green) + passed,
+            wants_review=True,
+            unproven=proof.status == "needs_review",
+            proof=proof,
+        )
+
+
+@dataclass
+class CheckJudge:
+    """A command decides. For a goal it is run on the untouched code first, and the evaluator may veto it."""
+
+    check: Check
+    base: str
+    command: str
+    target: str
+    lower_is_better: bool
+    prompts: Prompts
+    activity: str = "Running the check"
+    on_the_clock: bool = True
+
+    async def prepare(self) -> Briefing:
+        before, frozen = await self.examine(None), await self.check.frozen()
+        shown = ", ".join(frozen[:20]) + (", …" if len(frozen) > 20 else "")
+        facts = {"command": self.command, "target": self.target, "frozen": shown or "nothing", "reason": before.reason}
+        output = tagged("output", clip(before.output, 8000)) if before.output.strip() else ""
+        return Briefing(self.prompts.note("check", output=output, **facts), before, frozen)
+
+    async def examine(self, head: str | None) -> Finding:
+        result = await self.check.run(head or self.base)
+        score = -result.metric if result.metric and self.lower_is_better else result.metric
+        return _from_check(result, head).model_copy(update={"score": score, "wants_review": True})
+
+
+@dataclass
+class TestsJudge:
+    """Work with no check of its own must leave the tests passing. Only the evaluator can say that a goal is reached."""
+
+    prover: Prover | None
+    note: str
+    wants_review: bool
+    activity: str = "Running the tests"
+    on_the_clock: bool = False
+
+    async def prepare(self) -> Briefing:
+        return Briefing(self.note)
+
+    async def examine(self, head: str | None) -> Finding:
+        if head is None or self.prover is None:
+            return Finding(passed=True, reason="Nothing was changed.", wants_review=self.wants_review)
+        try:
+            await self.prover.prepare()
+        except Unavailable:
+            raise
+        except LoopbotError as error:
+            reason = f"No tests were run{', so only the evaluator judged' if self.wants_review else ''}: {error}"
+            return Finding(
+                passed=True, reason=reason, head=head, wants_review=self.wants_review, unproven=not self.wants_review
+            )
+        finding = _from_check(await self.prover.regressions(head), head)
+        return finding.model_copy(update={"wants_review": self.wants_review})
+
+
+def _from_check(result: CheckResult, head: str | None) -> Finding:
+    return Finding(passed=result.passed, reason=result.reason, head=head, output=result.output, check=result)

@@ -1,0 +1,135 @@
+"""The `loopbot` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from bot.errors import LoopbotError, UsageError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
+test = click.option(
+    "--test", metavar="CMD", help="The test command; {junit} is its results file, {tests} the files to run."
+)
+
+
+def repository(command: F) -> F:
+    mount = click.Path(exists=True, path_type=Path)
+    click.option("--mount", "mounts", type=mount, multiple=True, help="Show this path read-only in the sandbox.")(
+        command
+    )
+    click.option("--setup", metavar="CMD", help="Install dependencies with this, not the detected command.")(command)
+    return click.option("--repo", required=True, metavar="PATH", help="A git repository, or a name in loopbot.toml.")(
+        command
+    )
+
+
+def capped(command: F) -> F:
+    click.option("--budget", metavar="USD", help="The most that it may cost.  [default: 2]")(command)
+    return click.option("--rounds", metavar="N", help="The most tries.  [default: 5]")(command)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="loopbot")
+def loopbot() -> None:
+    """A Slack bot that fixes reported bugs, knows when to stop, and proves that it is done.
+
+    Settings come from .env and loopbot.toml in the working directory. The exit status is 0 for done or proven, 1 for
+    any other ending, and 2 for bad usage or settings.
+    """
+
+
+@loopbot.command()
+def serve() -> None:
+    """Run the bot in Slack until it is stopped."""
+    import asyncio
+
+    from handlers.logs import log_to_stderr
+    from handlers.serve import serve
+    from handlers.wiring import load
+
+    log_to_stderr("INFO")
+    asyncio.run(serve(*load()))
+
+
+@loopbot.command()
+def demo() -> int:
+    """Play the main job against a local Slack, GitHub and scripted model."""
+    from handlers.demo import demo
+
+    return demo()
+
+
+@loopbot.command()
+@click.argument("report")
+@repository
+@test
+@capped
+@as_json
+def fix(**arguments: Any) -> int:
+    """Reproduce a bug with a test, fix it, and prove the fix.
+
+    It starts from the last commit and leaves your working tree alone; the result is a patch for `git apply`.
+    """
+    from handlers.terminal import fix
+
+    return fix(**arguments)
+
+
+@loopbot.command()
+@click.argument("text")
+@repository
+@click.option("--check", metavar="CMD", help="The command that decides. Without one, only the evaluator judges.")
+@click.option("--at-least", metavar="N", help="Done when the check prints this number or more.")
+@click.option("--at-most", metavar="N", help="Done when the check prints this number or less.")
+@click.option("--allow", metavar="GLOB", multiple=True, help="Let it change these tests, settings or check scripts.")
+@capped
+@as_json
+def goal(**arguments: Any) -> int:
+    """Change a repository until a check passes.
+
+    It starts from the last commit and leaves your working tree alone; the result is a patch for `git apply`.
+    """
+    from handlers.terminal import goal
+
+    return goal(**arguments)
+
+
+@loopbot.command()
+@repository
+@click.option("--base", required=True, metavar="REF", help="The commit with the bug.")
+@click.option("--head", required=True, metavar="REF", help="The commit with the fix and its test.")
+@test
+@as_json
+def verify(**arguments: Any) -> int:
+    """Prove that a commit fixes something and breaks nothing. Calls no model."""
+    from handlers.verify import verify
+
+    return verify(**arguments)
+
+
+@loopbot.command()
+@click.argument("run_id", metavar="[ID]", required=False)
+@as_json
+def runs(**arguments: Any) -> int:
+    """List recent runs, or show one with its receipt."""
+    from handlers.runs import runs
+
+    return runs(**arguments)
+
+
+def main() -> None:
+    try:
+        sys.exit(loopbot(standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(1)
+    except LoopbotError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

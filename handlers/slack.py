@@ -1,0 +1,119 @@
+"""Slack's way in. Everything is written to the inbox before it is acknowledged; nothing else happens here."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.context.ack.async_ack import AsyncAck
+from slack_sdk.errors import SlackApiError
+from sqlmodel import Session
+
+from bot.errors import Unavailable, UsageError
+from bot.loops.ticks import catch_up
+from bot.loops.watch import is_ours, receive_messages
+from bot.settings import WHERE_TO_GET
+from bot.slack.client import Identity, Slack
+from bot.slack.messages import Edit, read_change, read_message
+from bot.store.database import Database
+from bot.store.inbox import receive
+
+log = logging.getLogger(__name__)
+
+EVENTS = ("message", "app_mention")
+CONNECT_SECONDS = 20
+Json = dict[str, Any]
+
+
+def build_app(db: Database, slack: Slack) -> AsyncApp:
+    async def to_inbox(body: Json, next: Callable[[], Awaitable[None]]) -> None:
+        # If this raises, Slack gets no acknowledgement and sends it again.
+        await db.transact(lambda session: _record(session, body, slack.me))
+        await next()
+
+    async def authorize() -> AuthorizeResult:
+        me = slack.me
+        return AuthorizeResult(enterprise_id=me.enterprise, team_id=me.team, bot_user_id=me.user, bot_id=me.bot)
+
+    async def acknowledge(ack: AsyncAck) -> None:
+        await ack()
+
+    app = AsyncApp(
+        authorize=authorize,
+        before_authorize=to_inbox,
+        process_before_response=True,
+        request_verification_enabled=False,  # the socket is Slack's proof of who it is
+        logger=logging.getLogger("slack_bolt"),
+    )
+    for register in (app.event, app.command, app.action):
+        register(re.compile(".*"))(acknowledge)
+    return app
+
+
+@contextlib.asynccontextmanager
+async def socket_mode(db: Database, slack: Slack, app_token: str) -> AsyncIterator[AsyncSocketModeHandler]:
+    async def on_frame(_client: object, frame: Json, _raw: object) -> None:
+        if frame.get("type") == "hello":
+            await db.transact(catch_up)
+
+    handler = AsyncSocketModeHandler(build_app(db, slack), app_token, web_client=slack.web)
+    handler.client.message_listeners.append(on_frame)
+    try:
+        await _connect(handler)
+        yield handler
+    finally:
+        await handler.client.close()  # type: ignore[no-untyped-call]
+
+
+async def _connect(handler: AsyncSocketModeHandler) -> None:
+    """Left to itself, the SDK tries a bad token for ever."""
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            handler.client.wss_uri = await handler.client.issue_new_wss_url()
+            await handler.client.connect()  # type: ignore[no-untyped-call]
+    except SlackApiError as error:
+        if code := error.response.get("error"):
+            raise UsageError(
+                f"Slack does not accept SLACK_APP_TOKEN ({code}). {WHERE_TO_GET['SLACK_APP_TOKEN']} "
+                "Socket Mode must be on."
+            ) from None
+        raise Unavailable("Slack is failing, and opened no socket. Try again in a minute.") from None
+    except (TimeoutError, OSError):
+        raise Unavailable("No socket to Slack could be opened. Check that the network allows WebSockets.") from None
+
+
+def _record(session: Session, body: Json, me: Identity) -> None:
+    if "event" in body:
+        _record_event(session, body["event"], me)
+    elif "command" in body:
+        text = f"{body['command']} {body.get('text', '')}"
+        _record_command(session, body["trigger_id"], body["user_id"], body["channel_id"], None, text, body)
+    elif body.get("type") == "block_actions" and (text := body["actions"][0].get("value")):
+        user, container = body["user"]["id"], body.get("container", {})
+        channel = container.get("channel_id") or body.get("channel", {}).get("id") or user
+        thread_ts = container.get("thread_ts") or body.get("message", {}).get("thread_ts")
+        _record_command(session, body["trigger_id"], user, channel, thread_ts, text, body)
+
+
+def _record_event(session: Session, event: Json, me: Identity) -> None:
+    if event.get("type") not in EVENTS:
+        return
+    if (message := read_message(event)) and not is_ours(message, me):
+        receive_messages(session, [message])
+    elif change := read_change(event):
+        subject = change.message if isinstance(change, Edit) else change
+        if not subject.thread_ts and not (isinstance(change, Edit) and is_ours(change.message, me)):
+            lane = f"{subject.channel}/{subject.ts}"
+            receive(session, "change", f"{lane}/{event.get('ts')}", change.model_dump(), lane=lane)
+
+
+def _record_command(
+    session: Session, key: str, user: str, channel: str, thread_ts: str | None, text: str, body: Json
+) -> None:
+    sent = {"user": user, "channel": channel, "thread_ts": thread_ts, "text": text}
+    receive(session, "command", key, sent | {"response_url": body.get("response_url")}, lane=f"person:{user}")
