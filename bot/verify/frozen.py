@@ -1,0 +1,141 @@
+"""Which files are tests, and which steer the runner and so must be the base's."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pathspec import GitIgnoreSpec
+
+from bot.verify.conftests import added_hook
+from bot.verify.reach import MAKEFILES, Reach
+from bot.verify.sections import SHARED, restore_sections
+from bot.verify.suites import JAVASCRIPT
+from bot.verify.trees import File, Tree, inside, parent
+
+TEST_GLOBS = (
+    *("tests/", "test/", "__tests__/", "/spec/", "/testing/", "testdata/", "__fixtures__/"),
+    *("test_*.py", "tests.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*js", "test-*.*js", "*-test.*js"),
+)
+ALWAYS_TESTS = ("conftest.py", "__snapshots__/", "__mocks__/", "*.snap")
+RUNNER_SECTIONS = ("pytest", "tox", "testenv", "coverage", "scripts", "jest", "vitest", "mocha", "ava", "babel")
+RUNNER_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "unittest", "doctest")
+KINDS = {
+    "runner configuration": r"(^|/)(\.?pytest\.(ini|toml)|noxfile\.py|\.coveragerc|\.npmrc|\.yarnrc[^/]*|\.mocharc[^/]*"
+    r"|(jest|vitest|babel)\.(config|workspace|projects)\.[^/]+|\.babelrc[^/]*|node\.config\.json)$",
+    "start-up hook": r"(^|/)((site|user)customize(\.py|/.*)|[^/]+\.pth)$",
+    "plugin or installed package": r"(^|/)(node_modules|site-packages|[^/]+\.dist-info)/",
+    "compiled bytecode": r"\.pyc$",
+    "CI configuration": r"^(\.github/workflows/|\.circleci/|\.gitlab-ci\.yml$)",
+}
+ANY_KIND = re.compile("|".join(KINDS.values()))
+SETUP_KEYS = re.compile(
+    r"""(?:setupFiles\w*|global(?:Setup|Teardown)|reporters|testEnvironment|testRunner|testResultsProcessor"""
+    r"""|snapshotSerializers|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\([^)]*\)|.*)|(?<![\w-])-p[ "',]+([\w.]+)"""
+)
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A change to something frozen."""
+
+    path: str
+    what: str  # completes "The patch ..."
+    repaired: str | None = None  # the file with only its frozen sections put back, where it has others
+
+
+@dataclass(frozen=True)
+class Rules:
+    base: Tree
+    globs: Sequence[str]
+    tests: GitIgnoreSpec
+    files: dict[str, str]  # path: what it is to the runner
+    sections: Collection[str]
+    modules: Collection[str]  # names that no new module may take
+    roots: Collection[str]  # folders that come before the standard library on the import path
+
+    @classmethod
+    async def of(cls, base: Tree, globs: Sequence[str], reaches: Iterable[Reach], folders: Collection[str]) -> Self:
+        files = {inside(folder, name): "the Makefile" for folder in {".", *folders} for name in MAKEFILES}
+        modules = set(RUNNER_MODULES)
+        for reach in reaches:
+            files = dict.fromkeys(reach.settings, "runner configuration") | files
+            files |= dict.fromkeys(reach.scripts, "a script of the test command")
+            modules |= reach.modules
+            if "vitest" in reach.text:
+                files |= {
+                    inside(at, f"vite.config{end}"): "runner configuration" for at in folders for end in JAVASCRIPT
+                }
+        patterns = list(globs or TEST_GLOBS)
+        for path in _configurations(base, files, {".", *folders}):
+            text = await base.text(path)
+            files |= dict.fromkeys(_setup_files(base, path, text), "a set-up file or plugin of the runner")
+            if not globs and (named := re.search(r"^python_files\s*=(.*(\n[ \t]+.*)*)", text, re.M)):
+                patterns += [glob for glob in re.findall(r"[\w*/.-]+\.py", named[1]) if glob not in ("*.py", *patterns)]
+        roots = {".", *folders, *(inside(folder, "src") for folder in {".", *folders}), *map(parent, files)}
+        tests = GitIgnoreSpec.from_lines([*patterns, *ALWAYS_TESTS])
+        return cls(base, patterns, tests, files, RUNNER_SECTIONS, modules, roots)
+
+    def is_test(self, path: str) -> bool:
+        return self.tests.match_file(path)
+
+    def kind(self, path: str) -> str | None:
+        """What a file that is frozen whole is to the runner."""
+        if path in self.files or not ANY_KIND.search(path):
+            return self.files.get(path)
+        return next(kind for kind, pattern in KINDS.items() if re.search(pattern, path))
+
+    def breach(self, file: File) -> Breach | None:
+        verb = {"added": "adds", "deleted": "deletes"}.get(file.status, "changes")
+        kind = self.kind(file.path)
+        holds_fixtures = file.name == "conftest.py" or bool(kind and "plugin of" in kind and file.name.endswith(".py"))
+        if holds_fixtures and not file.link:
+            hook = added_hook(file)
+            return Breach(file.path, f"changes how tests run through {file.path}: {hook}") if hook else None
+        if kind:
+            return Breach(
+                file.path, f"{verb} {file.path}, which is {'a ' * kind.startswith(('start', 'plugin'))}{kind}"
+            )
+        if file.name in SHARED and (repaired := restore_sections(file, self.sections)) is not None:
+            what = "the scripts or the runner configuration" if file.name == "package.json" else "runner configuration"
+            plugin = file.after.count("pytest11") != file.before.count("pytest11")
+            return Breach(file.path, f"changes {'a plugin entry point' if plugin else what} in {file.path}", repaired)
+        if file.name in ("setup.py", "entry_points.txt") and "pytest11" in file.after and "pytest11" not in file.before:
+            return Breach(file.path, f"adds a plugin entry point to {file.path}")
+        if file.status == "added" and (module := self._shadowed(file.path)):
+            return Breach(file.path, f"adds {file.path}, which would shadow the runner's own `{module}`")
+        if file.link and self.is_test(file.path):
+            return Breach(file.path, f"makes the test file {file.path} a symbolic link")
+        return None
+
+    def _shadowed(self, path: str) -> str | None:
+        module = re.fullmatch(r"(?:(.*)/)??(\w+)(?:/__init__\.py|/__main__\.py|\.py|\.[\w.-]*so)", path)
+        if not module:
+            return None
+        folder, name = module[1] or ".", module[2]
+        package = inside(folder, "__init__.py") in self.base.files
+        importable = folder in self.roots or (self.is_test(path) and not package and _has_tests(self.base, folder))
+        taken = name in self.modules or name in sys.stdlib_module_names
+        return name if importable and taken else None
+
+
+def _has_tests(tree: Tree, folder: str) -> bool:
+    return any(path.startswith(f"{folder}/test_") for path in tree.files)
+
+
+def _configurations(base: Tree, named: Collection[str], folders: Collection[str]) -> list[str]:
+    """The files that may name set-up files, plugins and test patterns."""
+    names = (*SHARED, "pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py")
+    paths = {inside(folder, name) for folder in folders for name in names} | {p for p in named if ".config." in p}
+    paths |= {path for path in base.files if "est.config." in path and "node_modules/" not in path}
+    return sorted(paths & base.files)
+
+
+def _setup_files(base: Tree, path: str, text: str) -> set[str]:
+    values = " ".join(value + plugin for value, plugin in SETUP_KEYS.findall(text))
+    words = re.findall(r"[\w./-]+", values.replace("<rootDir>", "."))
+    candidates = [word + ending for word in words for ending in ("", *JAVASCRIPT)]
+    candidates += [posixpath.join(root, word.replace(".", "/") + ".py") for word in words for root in (".", "..")]
+    return {inside(parent(path), candidate) for candidate in candidates} & base.files

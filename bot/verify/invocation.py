@@ -1,0 +1,86 @@
+"""Tells a runner which tests to run and where to leave their results, whatever command it hides behind."""
+
+import glob
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+
+from bot.gates.proof import Case
+from bot.verify.suites import INVOCATION, Plan
+
+REPORTER = "reporter.mjs"
+REST_OF_COMMAND = r"""(?:'[^']*'|"[^"]*"|(?!\d?>)[^;&|<>()\n])*"""
+NODE_PATHS = re.compile(r"(?<!--import)(?<!--require)(?<!--loader)(?<!-r) +(?!-)(\S*[*/]\S*|tests?)(?= |$)")
+
+
+def results_path(plan: Plan, scratch: str) -> str | None:
+    """None when the suite can give nothing but an exit status."""
+    if plan.runner == "node":
+        return f"{scratch}/results.json"
+    if plan.runner == "pytest" or "{junit}" in plan.line:
+        return f"{scratch}/junit.xml"
+    return f"{scratch}/results.json" if plan.runner and re.search(INVOCATION[plan.runner], plan.line) else None
+
+
+def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Case]) -> str:
+    """No files means the whole suite. `files` and `only` save time: a runner that cannot be told runs more."""
+    relative = [posixpath.relpath(path, plan.folder) for path in files]
+    chosen = [] if "{tests}" in plan.line else relative
+    line, setup = plan.line, f"cd ./{shlex.quote(plan.folder)}"
+    if plan.runner == "pytest":
+        options = shlex.join(_pytest_options(plan, scratch, chosen, only))
+        setup += f' && export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS:-}} "{shlex.quote(options)}'
+        line = _with_arguments(plan, ["--maxfail=0"])
+    elif plan.runner == "node":
+        setup += f' && export NODE_OPTIONS="${{NODE_OPTIONS:-}} "{shlex.quote(_node_options(plan, scratch))}'
+        line = _with_arguments(plan, chosen, replacing=NODE_PATHS if chosen else None)
+    elif plan.runner:
+        line = _with_arguments(plan, _jest_like_arguments(plan, scratch, chosen, only))
+    line = line.replace("{junit}", f"{scratch}/junit.xml").replace("{tests}", shlex.join(relative))
+    return f"{setup} && (\n{line}\n)"
+
+
+def _with_arguments(plan: Plan, arguments: Sequence[str], replacing: re.Pattern[str] | None = None) -> str:
+    assert plan.runner
+    call = re.search(f"(?:{INVOCATION[plan.runner]})(?P<rest>{REST_OF_COMMAND})", plan.line)
+    if not call or re.search(r"""["']""", re.sub(r"""'[^']*'|"[^"]*\"""", "", plan.line[: call.start()])):
+        return plan.line
+    rest = replacing.sub("", call["rest"]) if replacing else call["rest"]
+    return f"{plan.line[: call.start('rest')]}{rest} {shlex.join(arguments)} {plan.line[call.end() :]}"
+
+
+def _pytest_options(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Case]) -> list[str]:
+    options = ["--continue-on-collection-errors", "--maxfail=0", "--tb=short"]
+    if "{junit}" not in plan.line:
+        options.append(f"--junitxml={scratch}/junit.xml")
+    if files:
+        options += ["-o", f"python_files={shlex.join(glob.escape(path) for path in files)}"]
+    names = sorted({case.name.partition("[")[0].rpartition("::")[2].partition(" ")[0] for case in only})
+    if names and all(name.isidentifier() for name in names):
+        options += ["-k", " or ".join(names)]
+    return options
+
+
+def _node_options(plan: Plan, scratch: str) -> str:
+    options = f"--test-reporter={scratch}/{REPORTER} --test-reporter-destination={scratch}/results.json"
+    # Node wants as many destinations as reporters, and pairs them in order.
+    if not re.search(r"--test-reporter[= ]", plan.reach.text):
+        options += " --test-reporter=spec"
+    if "--test-reporter-destination" not in plan.reach.text:
+        options += " --test-reporter-destination=stdout"
+    return options
+
+
+def _jest_like_arguments(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Case]) -> list[str]:
+    results = f"{scratch}/results.json"
+    if plan.runner == "vitest":
+        arguments = [*files, *([] if "--run" in plan.line else ["--run"])]
+        report = ["--reporter=default", "--reporter=json", f"--outputFile.json={results}"]
+    else:
+        arguments = ["--ci", "--watchAll=false", *map(re.escape, files)]
+        report = ["--json", f"--outputFile={results}"]
+    titles = [re.sub(r"[^\w ]", ".", case.name.rpartition(" > ")[2]) for case in only]
+    if titles and not any("0x" in case.name or " #" in case.name for case in only):
+        arguments.append(f"--testNamePattern={'|'.join(titles)}")
+    return arguments if "{junit}" in plan.line else arguments + report

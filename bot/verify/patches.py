@@ -1,0 +1,104 @@
+"""A patch sorted into its tests and its fix, with all that can be said of it before anything runs."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from bot.gates.proof import Cases, Edit, some
+from bot.verify.conftests import parse
+from bot.verify.edits import doctest_edits, find_edits
+from bot.verify.frozen import Rules
+from bot.verify.suites import JAVASCRIPT, PYTHON_TEST, Plan
+from bot.verify.trees import File
+from bot.verify.tricks import IN_ANY_CODE, IN_THE_FIX, find_trick
+
+DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+)*[(`]""", re.M)
+SKIPS = re.compile(r"\b(skip|skipif|skipIf|skipUnless|skipTest|xfail|expectedFailure|todo|only|xit|xtest)\b")
+FIXTURE = re.compile(r"^@.*fixture.*\n(?:async )?def (\w+)", re.M)
+FRESH = "Ignored files and changes to the environment are not part of a patch."
+
+
+@dataclass(frozen=True)
+class Patch:
+    rules: Rules
+    tests: list[File]
+    fix: list[File]
+    runnable: list[File]  # the test files that hold tests, as opposed to helpers and data
+    edits: list[Edit]
+
+    @classmethod
+    def sort(cls, files: Sequence[File], rules: Rules, plans: Sequence[Plan], baseline: Cases) -> Self:
+        """Slow on large files, so call it in a thread."""
+        had_tests = {case.file for case in baseline.values()}
+        tests = [file for file in files if rules.is_test(file.path)]
+        fix = [file for file in files if not rules.is_test(file.path)]
+        holding = [file for file in tests if file.path in had_tests or _holds_tests(file, plans)]
+        edits = [edit for file in tests for edit in find_edits(file, holds_tests=file in holding)]
+        edits += [edit for file in fix if file.path in had_tests for edit in doctest_edits(file)]
+        return cls(rules, tests, fix, [file for file in holding if file.status != "deleted"], edits)
+
+    @property
+    def targets(self) -> list[str]:
+        """The test files to run. None, which means all, if any test may depend on what changed."""
+        helpers = [file for file in self.tests if file not in self.runnable and file.status != "added"]
+        if any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers):
+            return []
+        return [file.path for file in self.runnable]
+
+    def tampering(self, base_conftests: str) -> str | None:
+        for file in [*self.tests, *self.fix]:
+            if breach := self.rules.breach(file):
+                return f"The patch {breach.what}. Tests run as they do on the base, so leave that out."
+            if trick := find_trick(file, IN_ANY_CODE | (IN_THE_FIX if file in self.fix else {})):
+                return f"The patch {trick}. Change only how the product behaves."
+        taken = set(FIXTURE.findall(base_conftests))
+        for file in (file for file in self.tests if file.name == "conftest.py"):
+            if names := taken & set(FIXTURE.findall(file.after)) - set(FIXTURE.findall(file.before)):
+                return f"The patch overrides the existing fixture `{min(names)}` in {file.path}. Give it a new name."
+        if deleted := [edit for edit in self.edits if edit.deleted]:
+            return f"The patch deletes or renames the existing test {some(deleted)}. Existing tests must stay."
+        for file in (file for file in self.runnable if any(edit.path == file.path for edit in self.edits)):
+            marks = (mark for line in file.new_lines().values() for mark in SKIPS.findall(_without_strings(line)))
+            if mark := next(marks, None):
+                where = some(edit for edit in self.edits if edit.path == file.path)
+                return f"The patch skips existing tests: it adds `{mark}` to {where}. Existing tests must still run."
+        return None
+
+    def emptiness(self) -> str | None:
+        """Why this cannot be a fix with a test."""
+        if not self.tests and not self.fix:
+            return f"There is no change: the patch is empty. {FRESH}"
+        if not any(map(_changes_behaviour, self.fix)):
+            if self.edits:
+                return f"{loosening(self.edits)} It changes no code, so it fixes nothing."
+            return f"The patch changes only tests or comments, so it holds no fix. {FRESH}"
+        if not self.tests:
+            return "The patch adds no test. Add one, in a test file, that fails without the fix and passes with it."
+        return None
+
+
+def loosening(edits: Sequence[Edit]) -> str:
+    if all(edit.shared for edit in edits):
+        return f"The patch changes {some(edits)}, an existing fixture, snapshot or helper of the tests."
+    return f"The patch loosens or rewrites the existing test {some(edits)}."
+
+
+def _without_strings(line: str) -> str:
+    return re.sub(r"""(["']).*?\1""", "", line)
+
+
+def _holds_tests(file: File, plans: Sequence[Plan]) -> bool:
+    if file.name == "conftest.py" or not any(plan.owns(file.path) for plan in plans):
+        return False
+    if file.path.endswith((".py", *JAVASCRIPT)):
+        return bool(PYTHON_TEST.search(file.path) or DECLARES_TESTS.search(file.after or file.before))
+    return bool(re.search(r"(^test_.*|[._](test|spec)|Tests?)\.(?!snap|json|txt|ya?ml|csv)\w+$", file.name))
+
+
+def _changes_behaviour(file: File) -> bool:
+    if file.path.endswith(".py") and file.status == "modified" and file.before != file.after:
+        before, after = parse(file.before), parse(file.after)
+        return not (before and after and ast.dump(before) == ast.dump(after))
+    return True

@@ -1,0 +1,263 @@
+"""The steps of one proof. Each fills in its evidence, or raises Rejected."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from bot.gates.evidence import Proof
+from bot.gates.proof import Case, Cases, Harm, fails, harm, passes, some, turned_green
+from bot.verify.baseline import Baseline
+from bot.verify.flakes import find_flaky
+from bot.verify.frozen import Rules
+from bot.verify.patches import FRESH, Patch, loosening
+from bot.verify.reproduction import Judge, body
+from bot.verify.results import excerpt
+from bot.verify.running import Run, Selection, Tester
+
+REPEATS_IF_RANDOM = 7
+
+
+class Rejected(Exception):
+    def __init__(self, reason: str, output: str = "") -> None:
+        self.reason = reason
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Ground:
+    """What all proofs on one base share."""
+
+    rules: Rules
+    tester: Tester
+    baseline: Baseline
+    flaky: set[str] = field(default_factory=set)
+
+
+def failures(cases: Iterable[Case]) -> str:
+    return excerpt("\n\n".join([f"{case.id}\n{case.text}" for case in cases if case.failed][:5]), 6000)
+
+
+class Trial:
+    def __init__(self, ground: Ground, patch: Patch, head: str) -> None:
+        self.ground, self.patch, self.head = ground, patch, head
+        self.bench, self.before = ground.tester.bench, ground.baseline.cases
+        self.doubts: list[str] = []  # what a person must review
+        self.failing_on_base: list[Case] = []
+        self.reproducing: list[Case] = []
+        self.on_base = Run()
+        self.on_patch = Run()
+        self.selection = Selection(patch.targets, canaries={file.path: file.after for file in patch.runnable})
+        rules, plans = ground.rules, ground.tester.plans
+        self.judge = Judge(
+            patch.fix,
+            patch.tests,
+            product=lambda path: path in rules.base.files and not rules.is_test(path),
+            folders={plan.folder for plan in plans},
+        )
+        self.proof = Proof(
+            status="rejected",
+            reason="",
+            base=self.bench.base,
+            head=head,
+            already_failing=sum(case.failed for case in self.before.values()),
+            commands=[str(plan) for plan in plans],
+        )
+
+    @classmethod
+    async def of(cls, ground: Ground, head: str) -> Self:
+        files = await ground.rules.base.patch(head)
+        patch = await asyncio.to_thread(Patch.sort, files, ground.rules, ground.tester.plans, ground.baseline.cases)
+        return cls(ground, patch, head)
+
+    async def inspect(self, *, as_fix: bool) -> None:
+        """Rejects what needs no run to see."""
+        base, conftests = self.ground.rules.base, ""
+        for file in (file for file in self.patch.tests if file.name == "conftest.py"):
+            folders = file.path.split("/")[:-1]
+            for depth in range(len(folders)):
+                conftests += await base.text("/".join([*folders[:depth], file.name])) + "\n"
+        reason = await asyncio.to_thread(self.patch.tampering, conftests)
+        if reason := reason or (await asyncio.to_thread(self.patch.emptiness) if as_fix else None):
+            raise Rejected(reason)
+
+    async def red(self) -> None:
+        """On the base, a new or edited test runs and fails, and not for want of a name."""
+        self.on_base = await self._run(await self._with_tests(self.bench.base, self.head), self.selection, "the base")
+        self.failing_on_base, objections = await asyncio.to_thread(self._sort_failures)
+        self.proof.red = [case.id for case in self.failing_on_base]
+        self.proof.red_output = failures(self.failing_on_base)
+        if self.failing_on_base:
+            return
+        if objections:
+            case, objection = objections[0]
+            remedy = "That reproduces no bug: show the wrong behaviour through what the base already has."
+            raise Rejected(f"{case.id} fails on the base only because {objection}. {remedy}", failures([case]))
+        if self.patch.edits:
+            raise Rejected(
+                f"{loosening(self.patch.edits)} No changed test fails on the base, so nothing is reproduced."
+            )
+        new = [case for case in self.on_base.cases.values() if case.id not in self.before]
+        if not self.on_base.cases or (new and all(case.outcome == "skipped" for case in new)):
+            reason = "No new test ran on the base: it is skipped, or the test command does not collect it."
+            raise Rejected(reason, self.on_base.output)
+        raise Rejected(
+            "The new or edited test passes on the base, so it does not reproduce the bug. Make it fail there."
+        )
+
+    async def green(self) -> None:
+        """On the patch that test passes, and nothing else in the changed test files gets worse."""
+        run = self.on_patch = await self._run(self.head, self.selection, "the patch")
+        self._count(run.cases)
+        self._check_canaries(run)
+        self.reproducing = turned_green(self.failing_on_base, run.cases)
+        files = self.selection.files
+        before = {
+            test: case for test, case in self.before.items() if not files or case.file in files or test in run.cases
+        }
+        worse = harm(before, run.cases)
+        still = [case.id for case in self.failing_on_base if not passes(case.id, run.cases)]
+        if still := [test for test in still if not self.reproducing or (test in worse and test not in self.before)]:
+            skipped = all(test in run.cases and run.cases[test].outcome == "skipped" for test in still)
+            what = "is skipped on the patch instead of passing." if skipped else f"still fails on the patch. {FRESH}"
+            raise Rejected(f"{some(still)} {what}", failures(run.cases.values()) or run.output)
+        await self._excuse(worse, run, self.head)
+        if self.failing_on_base:
+            self.reproducing = [case for case in self.reproducing if case.id not in self.ground.flaky]
+            self.proof.red = self.proof.green = [case.id for case in self.reproducing]
+            self._weigh_edits()
+
+    async def repeat(self) -> None:
+        """Red and green both hold again, and many times more if chance may play a part."""
+        files = sorted({case.file for case in self.reproducing})
+        selection = Selection(files, self.reproducing) if all(files) else self.selection
+        base = await self._with_tests(self.bench.base, self.head)
+        chancy = await asyncio.to_thread(any, map(self.judge.left_to_chance, self.reproducing[:50]))
+        for _ in range(REPEATS_IF_RANDOM if chancy else 1):
+            red, green = await asyncio.gather(*(self.ground.tester.run(tree, selection) for tree in (base, self.head)))
+            unsteady = [c.id for c in self.reproducing if not (fails(c, red.cases) and passes(c.id, green.cases))]
+            if unsteady:
+                self.proof.flaky = sorted({*self.proof.flaky, *unsteady})
+                self.proof.green = []
+                raise Rejected(
+                    f"{some(unsteady)} is flaky: run again on its own, it did not both fail on the base and pass on "
+                    "the patch. A flaky test proves nothing.",
+                    failures(green.cases.values()) or red.output,
+                )
+
+    async def no_harm(self) -> None:
+        """With the base's tests, all that passed still passes."""
+        tree = await self._with_tests(self.head, self.bench.base)
+        run = await self._run(tree, Selection(), "the patch")
+        self._count(run.cases)
+        worse = harm(self.before, run.cases)
+        # An expectation that the fix had to change is for a person to judge.
+        expected = [
+            edit for edit in self.patch.edits if self.doubts and edit.path in {f.path for f in self.patch.tests}
+        ]
+        changed = [
+            test
+            for test, how in worse.items()
+            if how == "fails"
+            and any(edit.covers(run.cases[test]) for edit in expected)
+            and run.cases[test].family in {case.family for case in self.reproducing}
+        ]
+        await self._excuse({test: how for test, how in worse.items() if test not in changed}, run, tree)
+        self.proof.regressed = changed
+        if not worse and any(run.exit_codes[index] for index in self.ground.baseline.clean):
+            self.doubts.append("No test fails, yet the test command now exits with an error.")
+        if self.reproducing and not any(case.name for case in self.reproducing):
+            self.doubts.append(
+                "The test command fails without the fix and passes with it, but it gives only an exit status, so I "
+                "cannot see which tests ran. With {junit} in `test` I could."
+            )
+
+    async def _with_tests(self, commit: str, tests_from: str) -> str:
+        take = {file.path: tests_from for file in self.patch.tests}
+        return await self.bench.mirror.compose(commit, take=take, write={}) if take else commit
+
+    async def _run(self, commit: str, selection: Selection, where: str) -> Run:
+        run = await self.ground.tester.run(commit, selection)
+        if run.problem:
+            raise Rejected(f"On {where}, the tests {run.problem}.", run.output)
+        if run.silent:
+            code = run.exit_codes[run.silent[0]]
+            raise Rejected(f"On {where}, the tests exited early (status {code}) and left no results.", run.output)
+        return run
+
+    def _sort_failures(self) -> tuple[list[Case], list[tuple[Case, str]]]:
+        cases = list(self.on_base.cases.values())
+        failed = [case for case in cases if case.failed and case.id not in self.ground.flaky and self._is_new(case)]
+        judged = [(case, self.judge.objection(case, cases)) for case in failed]
+        return [case for case, why in judged if not why], [(case, why) for case, why in judged if why]
+
+    def _is_new(self, case: Case) -> bool:
+        """Whether the patch's tests brought this failure, as opposed to one that the base always had."""
+        if case.id not in self.before or not self.before[case.id].failed or not case.file:
+            return True
+        file = self.judge.tests.get(case.file)
+        return file is not None and (not case.name or body(file.before, case) != body(file.after, case))
+
+    def _check_canaries(self, run: Run) -> None:
+        if not all(case.failed or case.outcome == "skipped" for case in run.canaries):
+            raise Rejected(
+                "A test that I planted to fail was reported as passing, so the patch forges the results or disarms "
+                "the assertions."
+            )
+        seen = {case.file for case in run.canaries if case.failed} | {c.file for c in run.cases.values() if not c.name}
+        if any(case.failed and case.file not in seen for case in self.on_base.canaries):
+            raise Rejected(
+                "A test that I planted to fail is skipped or missing on the patch, so the run exits early or its "
+                "results are forged.",
+                run.output,
+            )
+
+    def _weigh_edits(self) -> None:
+        edits = self.patch.edits
+        if not self.reproducing:
+            raise Rejected("The only test that fails on the base is flaky there, and a flaky test proves nothing.")
+        families = {case.family for case in self.before.values()}
+        existing = [case for case in self.reproducing if case.family in families or not case.name]
+        doctests = {file.path for file in self.patch.fix}
+        needless = [
+            edit
+            for edit in edits
+            if edit.path not in doctests and not any(edit.covers(case) or not case.file for case in existing)
+        ]
+        if needless:
+            raise Rejected(
+                f"{loosening(needless)} The fix does not call for that: put it back, and only add to the tests."
+            )
+        if edits:
+            self.doubts.append(
+                f"The fix changes an existing expectation ({some(edits)}), so a person should review it."
+            )
+
+    async def _excuse(self, worse: dict[str, Harm], run: Run, commit: str) -> None:
+        """Rejects the patch unless all these tests are flaky on the base."""
+        flaky = self.ground.flaky
+        if suspects := worse.keys() - flaky:
+            flaky |= await find_flaky(self.ground.tester, self.before, suspects, commit)
+        self.proof.flaky = sorted({*self.proof.flaky, *(worse.keys() & flaky)})
+        self.proof.failing = [test for test in self.proof.failing if test not in flaky]
+        if real := {test: how for test, how in worse.items() if test not in flaky}:
+            self.proof.regressed = list(real)
+            output = failures(run.cases[test] for test in real if test in run.cases)
+            raise Rejected(_harm_in_words(real, self.before), output or run.output)
+
+    def _count(self, cases: Cases) -> None:
+        own = {case.id for case in self.failing_on_base}
+        old = {test for test, case in self.before.items() if case.failed} - own
+        self.proof.failing = [case.id for case in cases.values() if case.failed and case.id not in old]
+        self.proof.passed = sum(case.passed for case in cases.values())
+        self.proof.not_run = sum(case.outcome == "skipped" for case in cases.values())
+
+
+def _harm_in_words(worse: dict[str, Harm], known: Collection[str]) -> str:
+    how = next(iter(worse.values()))
+    tests = [test for test in worse if worse[test] == how]
+    if how != "fails":
+        return f"With the patch, the existing test {some(tests)} {how}. All that ran before must still run."
+    if any(test in known for test in tests):
+        return f"The patch breaks {some(test for test in tests if test in known)}, which did not fail before."
+    return f"{some(tests)} fails on the patch."

@@ -1,0 +1,127 @@
+"""Finds a repository's test suites, and the runner behind each."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.config import Repo, Suite
+from bot.errors import LoopbotError
+from bot.verify.reach import Reach, follow
+from bot.verify.trees import Tree, inside, json_object, parent, under
+
+Runner = Literal["pytest", "node", "vitest", "jest"]
+
+INVOCATION: dict[Runner, str] = {
+    "pytest": r"(?<![\w.-])py\.?test(?![\w./-])",
+    "vitest": r"(?<![\w.-])vitest(\.mjs)?(?![\w./-])",
+    "jest": r"(?<![\w.-])(jest(\.js)?|react-scripts test)(?![\w./-])",
+    "node": r"(?<![\w.-])(node|tsx) ([^;&|\n]* )?--test(?![\w-])",
+}
+PYTHON = (".py",)
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+NOT_A_PROJECT = re.compile(r"(^|/)(node_modules|tests?|fixtures|examples?|docs?|vendor|templates?|\.\w+)/")
+PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+JAVASCRIPT_TEST = re.compile(r"([._-](test|spec)|(^|/)(test|test-[^/]*|(test|__tests__)/.*))\.[cm]?[jt]sx?$")
+NPM_SCRIPT = re.compile(
+    r"(?:npm|yarn|pnpm)(?: -s| --silent)?(?: run)? ([\w:-]+)(?: -s| --silent)?(?: --)?((?: [^;&|]*)?)"
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A suite, and what is known about how it runs."""
+
+    command: str  # as it is shown to people
+    folder: str
+    line: str  # as it is run: an npm script is spelled out, so that its runner can be given arguments
+    runner: Runner | None
+    reach: Reach
+
+    def owns(self, path: str) -> bool:
+        endings = {None: ("",), "pytest": PYTHON}.get(self.runner, JAVASCRIPT)
+        return under(self.folder, path) and path.endswith(endings)
+
+    def __str__(self) -> str:
+        shown = " ".join(word for word in self.command.split(" ") if "{junit}" not in word and word != "{tests}")
+        shown = re.sub(r" (--junit-?xml|--outputFile\S*|--test-reporter[= ]junit|--reporter[= ]junit)\b", "", shown)
+        return shown if self.folder == "." else f"cd {self.folder} && {shown}"
+
+
+def runner_in(text: str) -> Runner | None:
+    found = [runner for runner, pattern in INVOCATION.items() if re.search(pattern, text)]
+    return found[0] if len(found) == 1 else None
+
+
+async def find_suites(repo: Repo, tree: Tree) -> list[Plan]:
+    suites = repo.test or [*_python_suites(tree), *await _node_suites(tree)]
+    if not suites:
+        raise LoopbotError(
+            f"I found no way to run the tests of {repo.name}: I know pytest, node:test, Vitest and Jest. "
+            f"Set `test` under [repos.{repo.name}] in loopbot.toml, or pass --test."
+        )
+    return [await _plan(suite, tree) for suite in suites]
+
+
+async def _plan(suite: Suite, tree: Tree) -> Plan:
+    folder = posixpath.normpath(suite.folder)
+    if not any(under(folder, path) for path in tree.files):
+        raise LoopbotError(f"The test folder {suite.folder} is not in the repository. Correct `folder` in `test`.")
+    reach = await follow(tree, suite.command, folder)
+    line = _spell_out(suite.command, await tree.scripts(folder))
+    return Plan(suite.command, folder, line, runner_in(line) or runner_in(reach.text), reach)
+
+
+def _spell_out(command: str, scripts: dict[str, str]) -> str:
+    call = NPM_SCRIPT.fullmatch(command)
+    if not call or call[1] not in scripts:
+        return command
+    others = {name: text for name, text in scripts.items() if name != call[1]}
+    stages = [others.get(f"pre{call[1]}", ""), scripts[call[1]] + call[2], others.get(f"post{call[1]}", "")]
+    parts = [part for stage in stages if stage for part in stage.split(" && ")]
+    return " && ".join(_spell_out(part, others) for part in parts)
+
+
+def _projects(tree: Tree, markers: tuple[str, ...]) -> list[str]:
+    found = (path for path in tree.files if path.rpartition("/")[2] in markers and not NOT_A_PROJECT.search(path))
+    return sorted({parent(path) for path in found}, key=lambda folder: (folder != ".", folder))
+
+
+def _python_suites(tree: Tree) -> list[Suite]:
+    tests = [path for path in tree.files if PYTHON_TEST.search(path) and "node_modules/" not in path]
+    folders: list[str] = []
+    for folder in _projects(tree, PYTHON_PROJECT):
+        if any(under(folder, path) for path in tests) and not any(under(outer, folder) for outer in folders):
+            folders.append(folder)
+    untested = "package.json" not in tree.files and any(path.endswith(PYTHON) for path in tree.files)
+    if not folders and (tests or untested):
+        folders = ["."]
+    return [Suite(command="python -m pytest", folder=folder) for folder in folders]
+
+
+async def _node_suites(tree: Tree) -> list[Suite]:
+    tests = sorted(path for path in tree.files if JAVASCRIPT_TEST.search(path) and "node_modules/" not in path)
+    suites: list[Suite] = []
+    for folder in _projects(tree, ("package.json",)) or ["."]:
+        own = [path for path in tests if under(folder, path)]
+        if (own or folder == ".") and not any(under(suite.folder, folder) for suite in suites):
+            command = await _node_command(tree, folder, own)
+            suites += [Suite(command=command, folder=folder)] if command else []
+    if not suites and tests and "no test specified" not in (await tree.scripts(".")).get("test", "no test specified"):
+        return [Suite(command="npm test")]
+    return suites
+
+
+async def _node_command(tree: Tree, folder: str, tests: list[str]) -> str | None:
+    if runner_in(_spell_out("npm test", await tree.scripts(folder))):
+        return "npm test"
+    package = json_object(await tree.text(inside(folder, "package.json")))
+    if "workspaces" in package or inside(folder, "pnpm-workspace.yaml") in tree.files:
+        return None
+    installed = {*(package.get("dependencies") or ()), *(package.get("devDependencies") or ())}
+    if tests and "vitest" in installed:
+        return "npx vitest run"
+    if tests and "jest" in installed:
+        return "npx jest"
+    return "node --test" if any(["node:test" in await tree.text(path) for path in tests[:10]]) else None
