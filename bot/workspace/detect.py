@@ -19,7 +19,7 @@ REQUIREMENTS = re.compile(
     r"|tests?/requirements\.txt"
 )
 PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
-ON_PATH = 'printf "%s\\n" "$PWD" "$PWD/src" >>"$(echo "$VIRTUAL_ENV"/lib/python*/site-packages)/workspace.pth"'
+ON_PATH = "make_importable"  # See setup.sh.
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,11 @@ class Environment:
                 await cls._build(recipe, commit, sandboxes, folder, variables)
             os.utime(folder)
             record = Record.model_validate_json((folder / RECORD).read_bytes())
-        if record.built and not record.builds_offline and record.commit != commit:
+        environment = cls(recipe, sandboxes, folder, record)
+        if environment._is_stale(commit) and (not record.builds_offline or await environment._needs_compiler(commit)):
             own_folder = folder.with_name(digest([recipe.key, commit]))
             return await cls.obtain(recipe, commit, sandboxes, own_folder, variables)
-        return cls(recipe, sandboxes, folder, record)
+        return environment
 
     @classmethod
     async def _build(
@@ -62,7 +63,7 @@ class Environment:
         await host.remove(folder)
         try:
             record = Record(commit=commit, built=await install(recipe, commit, folder, sandboxes, variables))
-            if record.built and recipe.repo.setup is not None:
+            if record.built:
                 trial = cls(recipe, sandboxes, folder, record)
                 async with trial._open(commit) as (sandbox, _):
                     record.builds_offline = await trial._build_again(sandbox)
@@ -78,7 +79,7 @@ class Environment:
         """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files."""
         os.utime(self._folder)
         async with self._open(commit) as (sandbox, tools):
-            if self._record.built and commit != self._record.commit:
+            if self._is_stale(commit):
                 await self._refresh_built_files(commit, sandbox, tools)
             env = self._recipe.toolchain.variables(self._recipe.repo, sandbox)
             await start_services(self._recipe.repo, sandbox, env)
@@ -96,11 +97,18 @@ class Environment:
                 await tools.call(failure, "relocate", str(self._folder), str(Path(sandbox.root).parent))
             yield sandbox, tools
 
+    def _is_stale(self, commit: str) -> bool:
+        return bool(self._record.built) and commit != self._record.commit
+
+    async def _needs_compiler(self, commit: str) -> bool:
+        """Extension modules are compiled by an install, which cannot be repeated offline."""
+        changes = await self._recipe.mirror.changes(self._record.commit, commit)
+        return any(NATIVE_SOURCE.search(change.path) for change in changes)
+
     async def _refresh_built_files(self, commit: str, sandbox: Sandbox, tools: Tools) -> None:
         """Tests must not run what was built from older code. What cannot be built again goes, so they fail aloud."""
         record, name = self._record, self._recipe.repo.name
-        changes = await self._recipe.mirror.changes(record.commit, commit)
-        if any(NATIVE_SOURCE.search(change.path) for change in changes):
+        if await self._needs_compiler(commit):
             await tools.call("Old binaries cannot be removed", "remove_built", "*.so", *record.built)
         if not record.builds_offline:
             log.warning("%s: setup made %s, which cannot be made again offline", name, ", ".join(record.built[:5]))

@@ -16,7 +16,7 @@ from bot.workspace.toolchain import outermost, repo_mounts
 from bot.workspace.tools import Tools, ignore_file
 
 # Made by installing, and not from the project's code.
-NOT_BUILT = ("*.lock", "package-lock.json", "pnpm-lock.yaml", ".yarn/", ".pnp.*", ".husky/", "_version.py", ".npmrc")
+NOT_BUILT = ("*.lock", "package-lock.json", "pnpm-lock.yaml", ".yarn/", ".pnp.*", ".husky/", "*version*.py", ".npmrc")
 
 
 async def install(

@@ -72,10 +72,18 @@ def _localise(value: str, mounts: list[Path]) -> str:
             path = Path(unquote(local[1]))
             if not os.access(path, os.R_OK):
                 continue
-            # An index's pages link to files beside it.
-            mounts += [path, *(path.parent.glob("packages") if path.name == "simple" else ())]
+            mounts += [path, *(_linked_folders(path) if word.startswith("file:") else ())]
         kept.append(word)
     return " ".join(kept)
+
+
+def _linked_folders(index: Path) -> set[Path]:
+    """An index on disk links to files beside it. Its first page shows where."""
+    page = next(index.glob("*/index.html"), None)
+    links = re.findall(r'href="(?:file://)?([./][^"#]*)', _read(page)) if page else []
+    folders = {Path(os.path.normpath(index / "project" / unquote(link))).parent for link in links}
+    beside = {folder.relative_to(index.parent).parts[:1] for folder in folders if folder.is_relative_to(index.parent)}
+    return {index.parent / parts[0] for parts in beside if parts and (index.parent / parts[0]).is_dir()}
 
 
 def _read(file: str | Path) -> str:

@@ -1,49 +1,75 @@
 # What surrounds a repository's setup command, in that command's own shell.
 
-# make_venv PYTHON: pip takes seconds to install, so a stand-in does that when pip is first called.
+# make_venv PYTHON: ensurepip takes seconds, so a stand-in unpacks its wheels, and only when pip is first called.
 make_venv() {
     "$1" -m venv --without-pip "$VIRTUAL_ENV" || return
     cat >"$(echo "$VIRTUAL_ENV"/lib/python*/site-packages)/pip.py" <<'END'
-import os, subprocess, sys
+import glob, importlib, os, runpy, sys, sysconfig, zipfile
 if __name__ != "__main__":
     raise ImportError("pip is not installed yet")
-for path in __file__, sys.prefix + "/bin/pip", sys.prefix + "/bin/pip3":
-    os.remove(path)
-if subprocess.call([sys.executable, "-m", "ensurepip", "--default-pip"], stdout=subprocess.DEVNULL):
-    sys.exit("This Python cannot install pip. On Debian and Ubuntu, install python3-venv.")
-os.execv(sys.executable, [sys.executable, "-m", "pip"] + sys.argv[1:])
+folders = sysconfig.get_config_var("WHEEL_PKG_DIR"), sysconfig.get_path("stdlib") + "/ensurepip/_bundled"
+folders = [folder for folder in folders + ("/usr/share/python-wheels",) if folder and glob.glob(folder + "/pip-*.whl")]
+if not folders:
+    sys.exit("This Python comes without pip. On Debian and Ubuntu, install python3-venv.")
+for wheel in glob.glob(folders[0] + "/*.whl"):
+    zipfile.ZipFile(wheel).extractall(os.path.dirname(__file__))
+os.remove(__file__)
+importlib.invalidate_caches()
+sys.dont_write_bytecode = False
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
 END
     printf '#!/bin/sh\nexec "$VIRTUAL_ENV/bin/python" -m pip "$@"\n' | tee "$VIRTUAL_ENV"/bin/pip{,3} >/dev/null
     chmod +x "$VIRTUAL_ENV"/bin/pip{,3}
 }
 
+# For code that is no package, and so cannot be installed.
+make_importable() {
+    printf '%s\n' "$PWD" "$PWD/src" >>"$(echo "$VIRTUAL_ENV"/lib/python*/site-packages)/workspace.pth"
+}
+export -f make_importable
+
 # finish_venv ROOT KEEP: an unused environment goes unless KEEP is "keep", so that it cannot hide a mounted one.
 finish_venv() {
-    local record packages
+    local record source packages
     packages=$(echo "$VIRTUAL_ENV"/lib/python*/site-packages)
-    if [ -e "$packages/pip.py" ]; then rm -f "$packages/pip.py" "$VIRTUAL_ENV"/bin/pip{,3}; fi
-    if [ "$2" != keep ] && [ -z "$(ls -A "$packages")" ]; then rm -rf "${VIRTUAL_ENV:?}"/*; fi
-
     # A project that was installed as a copy would hide every later change to its code.
-    for record in $(grep -lsF "\"file://$1" "$packages"/*.dist-info/direct_url.json); do
-        if grep -q '"dir_info"' "$record" && ! grep -qE '"editable": ?true' "$record"; then
+    for record in "$packages"/*.dist-info/direct_url.json; do
+        source=$(grep -so "file://$1[^\"]*" "$record") && ! grep -qE '"editable": ?true' "$record" || continue
+        if grep -q '"dir_info"' "$record"; then
             echo "Installing the project again as editable, so that tests run the code in the tree."
-            { python -m pip --version || python -m ensurepip; } >/dev/null 2>&1
-            python -m pip install --force-reinstall --no-deps --editable "$(grep -o 'file://[^"]*' "$record")" || return
+            python -m pip install --force-reinstall --no-deps --editable "$source" || return
+        elif ! git ls-files --error-unmatch -- "${source#file://}" >/dev/null 2>&1; then
+            echo "Tests would run the copy of the code in ${source##*/}, and miss changes. Use pip install -e instead."
+            return 1
         fi
     done
+    if [ -e "$packages/pip.py" ]; then rm -f "$packages/pip.py" "$VIRTUAL_ENV"/bin/pip{,3}; fi
+    if [ "$2" != keep ] && [ -z "$(ls -A "$packages")" ]; then rm -rf "${VIRTUAL_ENV:?}"/*; fi
 }
 
 # Turns installing into a no-op, so that what remains of a setup command is its build steps.
 skip_installs() {
     pip() { :; }
     pip3() { :; }
-    python() { [ "$1 ${2-}" = "-m pip" ] || command python "$@"; }
-    python3() { [ "$1 ${2-}" = "-m pip" ] || command python3 "$@"; }
-    local tool
-    for tool in npm pnpm yarn uv poetry; do
-        eval "$tool() { case \${1-install} in ci | i | install | sync | pip | --frozen-lockfile) ;;
-                                              *) command $tool \"\$@\" ;; esac; }"
-    done
-    export -f pip pip3 python python3 npm pnpm yarn uv poetry
+    make_importable() { :; }
+    python() { [ "${1-} ${2-}" = "-m pip" ] || command python "$@"; }
+    python3() { [ "${1-} ${2-}" = "-m pip" ] || command python3 "$@"; }
+    uv() { case ${1-} in sync | pip | export) ;; *) command uv "$@" ;; esac; }
+    poetry() { case ${1-} in sync | install) ;; *) command poetry "$@" ;; esac; }
+    npm() { node_tool npm "$@"; }
+    pnpm() { node_tool pnpm "$@"; }
+    yarn() { node_tool yarn "$@"; }
+    export -f pip pip3 make_importable python python3 uv poetry npm pnpm yarn node_tool
+}
+
+# An install also runs the project's own `prepare` script, which is where many projects build.
+node_tool() {
+    case ${2-install} in
+    ci | i | install | --frozen-lockfile | --immutable)
+        [ -f package.json ] || return 0
+        command npm run prepare --if-present \
+            $(grep -q '"workspaces"' package.json && echo --workspaces --include-workspace-root)
+        ;;
+    *) command "$@" ;;
+    esac
 }

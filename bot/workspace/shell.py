@@ -18,6 +18,14 @@ TIMED_OUT, KILLED = 124, 137
 COUNT_SECONDS = 0.5
 SETTLE_SECONDS = 0.05
 BACKGROUND_JOB = re.compile(r"(?<![&<>|])&(?![&>])")
+# Each line of input means that the next command is in its file. eval contains syntax errors, and `for` a stray `break`.
+# eval's redirections are undone afterwards, and with them any `exec >file`. The mark is printed in parts, so that
+# no listing of this text looks like it. All is on one line, so that errors carry the command's own line numbers.
+DRIVER = (
+    ". {prelude}; while \\builtin read -r _loopbot; do IFS= \\builtin read -rd '' _loopbot <{command}; "
+    'for _ in once; do \\builtin eval "$_loopbot" </dev/null 2>&1 >&2; done; '
+    "\\builtin printf '%s:%s:%03d' {tag} ready $?; \\builtin set +e; done"
+)
 
 
 @dataclass(frozen=True)
@@ -94,25 +102,23 @@ class Shell:
         )
         self._pipes.callback(transport.close)
         self._pipes.callback(self._sandbox.withdraw, f"{self._tag}.*")
+        prelude = self._sandbox.offer(f"{self._tag}.prelude", os.fsencode(self._prelude))
+        _, command = self._sandbox.exchange_path(f"{self._tag}.command")
+        driver = shlex.quote(DRIVER.format(prelude=prelude, command=command, tag=self._tag))
         config = self._sandbox.config
         # Outside a user namespace the process limit would count every process of the bot's user.
         processes = "" if config.unsandboxed else f"ulimit -u {self._processes};"
         self._sandbox.launch(
             f"ulimit -x {self._tag}; ulimit -c 0; ulimit -d {config.memory_mb * 1024}; {processes} "
             f"echo 1000 >/proc/self/oom_score_adj; cd {shlex.quote(self._sandbox.root)}; "
-            f"{{ nice -n 5 bash --norc; printf '{self._tag}:ended:%03d' $?; }} >{results} <{commands}"
+            f"{{ nice -n 5 bash --norc -c {driver}; printf '{self._tag}:ended:%03d' $?; }} >{results} <{commands}"
         )
-        self._send(f". {self._sandbox.offer(f'{self._tag}.prelude', os.fsencode(self._prelude))}")
 
     def _open_pipe(self, suffix: str, flags: int) -> tuple[str, int]:
         path, inside = self._sandbox.exchange_path(f"{self._tag}.{suffix}")
         os.mkfifo(path)
         path.chmod(0o666)
         return inside, os.open(path, flags | os.O_NONBLOCK)
-
-    def _send(self, line: str) -> None:
-        with suppress(BlockingIOError):  # Only a command that meddles with the pipe fills it, and that times out.
-            os.write(self._input, os.fsencode(line + "\n"))
 
     async def _watch(self, command: str, output: bytearray, seconds: float, limit: int) -> int:
         """Run the command while keeping an eye on the clock and on the number of processes."""
@@ -132,11 +138,9 @@ class Shell:
         return status
 
     async def _exchange(self, command: str, output: bytearray, limit: int) -> int:
-        file = self._sandbox.offer(f"{self._tag}.command", command.replace("\0", "").encode(errors="replace"))
-        # eval contains syntax errors. Its redirections are undone afterwards, and with them any `exec >file`.
-        # The number is printed in two parts so that no trace of this line looks like the mark itself.
-        self._send(f"IFS= \\builtin read -rd '' _loopbot <{file}; \\builtin eval \"$_loopbot\" </dev/null 2>&1 >&2")
-        self._send(f"\\builtin printf '%s:%s:%03d' {self._tag} ready $?; \\builtin set +e")
+        self._sandbox.offer(f"{self._tag}.command", command.replace("\0", "").encode(errors="replace"))
+        with suppress(BlockingIOError):  # Only a command that meddles with the pipe fills it, and that times out.
+            os.write(self._input, b"\n")
         mark = re.compile(rb"%d:(ready|ended):(\d{3})" % self._tag)
         output += self._unread
         searched = 0

@@ -51,9 +51,8 @@ relocate() {
 # mark_start EXCLUDES: whatever differs from the commit by now is not the agent's work.
 mark_start() {
     git update-index -q --refresh >/dev/null || true
-    git diff-files -z --name-only | git update-index -z --assume-unchanged --stdin 2>/dev/null ||
-        git diff-files -z --name-only | git update-index -z --skip-worktree --stdin
-    { cat "$1"; git ls-files -z --others --directory --no-empty-directory --exclude-standard --exclude-from="$1" |
+    git diff-files -z --name-only --ignore-submodules | git update-index -z --skip-worktree --stdin
+    { cat "$1"; git ls-files -z --others --directory --no-empty-directory --exclude-from="$1" |
         sed -z 's/[][*?\\ ]/\\&/g; s/\n/?/g; s|^|/|' | tr '\0' '\n'; } >"$STATE/info/exclude"
     cat "$STATE/info/exclude" >.git/info/exclude
     cp -p .git/index "$STATE/start"

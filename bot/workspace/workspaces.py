@@ -84,6 +84,7 @@ class Workspaces:
                     if not (folder / RECORD).exists() or folder.stat().st_mtime < oldest:
                         (folder / RECORD).unlink(missing_ok=True)
                         await host.remove(folder)
+                        host.lock_file(folder).unlink(missing_ok=True)
         for drafts in self._folder("mirrors").glob("*/drafts"):
             await host.execute(
                 "find", drafts, "-type", "f", "!", "-name", "alternates", "-mtime", f"+{DRAFT_DAYS}", "-delete"
