@@ -37,7 +37,7 @@ class Credentials:
         settings += ASSIGNMENT.findall(network.npmrc + network.uv_toml)
         looked_up = [variables[name] for value in repo.setup_env.values() for name in REFERENCE.findall(value)]
         values = {value for value in looked_up if not Path(value).is_absolute() or not os.access(value, os.F_OK)}
-        values |= {value for name, value in settings if SECRET_NAME.search(name)}
+        values |= {value for name, value in settings if SECRET_NAME.search(name) and value not in ("true", "false")}
         for account in URL_ACCOUNT.findall(" ".join([network.uv_toml, *(value for _, value in settings)])):
             values |= {unquote(account), unquote(account.partition(":")[2])}
         lines = {line.strip() for value in values for line in value.splitlines() if not line.startswith("-----")}

@@ -2,11 +2,13 @@
 
 # make_venv PYTHON: ensurepip takes seconds, so a stand-in unpacks its wheels, and only when pip is first called.
 make_venv() {
-    "$1" -m venv --without-pip "$VIRTUAL_ENV" || return
+    "$1" -I -m venv --without-pip "$VIRTUAL_ENV" || return
     cat >"$(echo "$VIRTUAL_ENV"/lib/python*/site-packages)/pip.py" <<'END'
-import glob, importlib, os, runpy, sys, sysconfig, zipfile
+import os, sys
 if __name__ != "__main__":
     raise ImportError("pip is not installed yet")
+sys.path = [folder for folder in sys.path if folder not in ("", os.getcwd())]
+import glob, importlib, runpy, sysconfig, zipfile
 folders = sysconfig.get_config_var("WHEEL_PKG_DIR"), sysconfig.get_path("stdlib") + "/ensurepip/_bundled"
 folders = [folder for folder in folders + ("/usr/share/python-wheels",) if folder and glob.glob(folder + "/pip-*.whl")]
 if not folders:

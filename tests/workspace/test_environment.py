@@ -37,7 +37,8 @@ async def test_setup_runs_once_until_its_inputs_change(rig):
         return web.Response()
 
     async with serving(count) as address:
-        setup = f"python -c \"import urllib.request as u; u.urlopen('http://{address}')\"; sh install.sh"
+        server = address.replace(":", "/")
+        setup = f"exec 3<>/dev/tcp/{server}; printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3; sh install.sh"
         await rig.mirror(FILES | {"install.sh": ""})
         first, same = await asyncio.gather(rig.environment(setup=setup), rig.environment(setup=setup))
         head = commit(rig.source, {"app.py": "VALUE = 2\n", "docs/notes.txt": None})

@@ -168,3 +168,10 @@ async def test_it_works_as_a_plain_user(rig):
     )
     printed, _ = await worker.communicate()
     assert printed.decode().splitlines() == [f"pytest {pytest.__version__}", "left: []"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root's sandboxes run as another user")
+async def test_a_mount_that_only_root_can_read_is_explained(rig):
+    (rig.folder / "closed").mkdir(mode=0o700)
+    with pytest.raises(LoopbotError, match=r"cannot read the mount.*chmod"):
+        await rig.environment(mounts=[rig.folder / "closed"])
