@@ -22,6 +22,12 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _looked_up(value: Any) -> Any:
+    return value if isinstance(value, dict) else {name: f"${{{name}}}" for name in _listed(value)}
+
+
+# Names of variables in the bot's environment or .env, or a table of values in which ${NAME} is looked up there.
+Secrets = Annotated[dict[str, str], BeforeValidator(_looked_up)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -70,11 +76,13 @@ class Access(Section):
     group: str | None = None
     admins: Texts = []
     operator: str | None = None
+    urgent: str | None = None  # who gets outages and security reports
 
 
 class SandboxConfig(Section):
     unsandboxed: bool = False
     python: Path | None = None
+    chromium: Path | None = None
     memory_mb: PositiveInt = 4096
     processes: PositiveInt = 512
     command_seconds: Amount = 300
@@ -101,18 +109,20 @@ class Repo(Section):
     github: str | None = Field(None, pattern=r"^[\w.-]+/[\w.-]+$")
     about: str = ""
     setup: str | None = None
-    # Names of variables in the bot's environment or .env, or a table of values in which ${NAME} is looked up there.
-    setup_env: dict[str, str] = Field({}, repr=False)
+    setup_env: Secrets = Field({}, repr=False)
     test: Annotated[list[Suite], BeforeValidator(_listed)] = []
     test_globs: Texts = []
     services: Texts = []
     env: dict[str, str] = {}
     mounts: Annotated[list[Path], BeforeValidator(_listed)] = []
 
-    @field_validator("setup_env", mode="before")
-    @classmethod
-    def _from_names(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {name: f"${{{name}}}" for name in _listed(value)}
+
+class Source(Section):
+    """The operator's own command that fetches outside data for a loop."""
+
+    command: str = Field(min_length=1)
+    env: Secrets = Field({}, repr=False)
+    seconds: Amount = 60
 
 
 class Config(Section):
@@ -122,6 +132,8 @@ class Config(Section):
     access: Access = Access()
     sandbox: SandboxConfig = SandboxConfig()
     repos: dict[str, Repo] = {}
+    sources: dict[str, Source] = {}
+    skills: Path | None = None  # the operator's folder of skills
 
     @field_validator("repos", mode="before")
     @classmethod

@@ -11,8 +11,10 @@ BUILT_IN = Path(__file__).parent.parent / "skills"
 class Prompts:
     def __init__(self) -> None:
         self._bodies = {path.parent.name: _body(path) for path in BUILT_IN.glob("*/SKILL.md")}
-        self._notes: dict[str, str] = _load("notes.yml")
-        self.tools: list[dict[str, Any]] = _load("tools.yml")
+        self._notes: dict[str, str] = {}
+        for path in BUILT_IN.glob("*/notes.yml"):
+            self._notes |= _load(path)
+        self.tools: list[dict[str, Any]] = _load(BUILT_IN / "agent" / "tools.yml")
 
     def system(self, *skills: str) -> str:
         return "\n\n".join(self._bodies[skill] for skill in skills)
@@ -26,5 +28,5 @@ def _body(path: Path) -> str:
     return path.read_text(encoding="utf-8").split("---\n", 2)[2].strip()
 
 
-def _load(name: str) -> Any:
-    return yaml.safe_load((BUILT_IN / "agent" / name).read_text(encoding="utf-8"))
+def _load(path: Path) -> Any:
+    return yaml.safe_load(path.read_text(encoding="utf-8"))

@@ -56,7 +56,7 @@ class Runner:
             if ending := done.after_round(this.finding, this.review, this.handover.last_words):
                 return ending
             if state.stall and state.stall.final:
-                return Ending(name="stalled", reason=state.stall.reason)
+                return Ending(name="stalled", reason=f"It stalled twice; the second time, {state.stall.reason}.")
             if cap := this.handover.cap or self.journal.spec.caps.out_of_rounds(len(state.rounds)):
                 return Ending(name="capped", reason=cap)
             await self._next_round(this, this.finding)

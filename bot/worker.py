@@ -102,14 +102,15 @@ class Worker:
             return None, self.prompts.note("no_checkout", why="No repository is set for this channel.")
         await journal.flush("Preparing the repository")
         repo = self.config.repo(spec.repo)
+        open_bench = partial(self.benches.open, base=base or spec.start, trusted=spec.start is None)
         try:
-            return await self.benches.open(repo, base), ""
+            return await open_bench(repo), ""
         except LoopbotError as error:
             trouble = error
         if spec.kind == "turn":  # a question can be answered with less
             with contextlib.suppress(LoopbotError):
                 bare = repo.model_copy(update={"setup": "true", "services": []})
-                return await self.benches.open(bare, base), self.prompts.note("no_setup")
+                return await open_bench(bare), self.prompts.note("no_setup")
             if not began:
                 return None, self.prompts.note("no_checkout", why=f"Tell the person why: {trouble}")
         if isinstance(trouble, Unavailable):

@@ -113,6 +113,30 @@ def verify(**arguments: Any) -> int:
 
 
 @loopbot.command()
+@click.argument("words", metavar="WHEN", nargs=-1, required=True)
+@click.option("--tz", metavar="ZONE", help="The time zone, such as Europe/Berlin.  [default: this machine's]")
+@click.option("--after", metavar="ISO", help="Count from this moment, not from now.")
+@click.option("--count", type=click.IntRange(1, 10_000), default=3, show_default=True, help="How many times to print.")
+def when(**arguments: Any) -> int:
+    """Print when a schedule fires. WHEN is cron, or words such as "weekdays at 9"."""
+    from handlers.when import when
+
+    return when(**arguments)
+
+
+@loopbot.command()
+@click.argument("export", type=click.Path(exists=True, path_type=Path))
+@click.option("--channel", required=True, metavar="NAME", help="The channel to try.")
+@click.option("--sample", type=click.IntRange(1), default=200, show_default=True, help="How many messages to triage.")
+@as_json
+def backtest(**arguments: Any) -> int:
+    """Show what a watch would have done with a Slack export, and its monthly cost. It posts and pushes nothing."""
+    from handlers.backtest import backtest
+
+    return backtest(**arguments)
+
+
+@loopbot.command()
 @click.argument("run_id", metavar="[ID]", required=False)
 @as_json
 def runs(**arguments: Any) -> int:

@@ -17,12 +17,10 @@ from bot.engine import Engine
 from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.feedback.desk import Desk, wake_desk
 from bot.github.client import GitHub
+from bot.loops import following, proactive, ticks
 from bot.loops.cards import keep_cards_fresh
-from bot.loops.endings import after_ending
 from bot.loops.notices import after_notice
 from bot.loops.parts import Parts
-from bot.loops.proactive import after_triage
-from bot.loops.ticks import after_tick, keep_time
 from bot.runs.queue import RUNS, unattended, void_leases, wake_runs
 from bot.settings import Settings
 from bot.slack.client import Slack
@@ -36,15 +34,7 @@ from handlers.worker import open_worker
 
 log = logging.getLogger(__name__)
 
-HANDLERS = {
-    "message": routing.on_message,
-    "change": routing.on_change,
-    "command": routing.on_command,
-    "triaged": after_triage,
-    "ending": after_ending,
-    "tick": after_tick,
-    "notice": after_notice,
-}
+HANDLERS = routing.HANDLERS | proactive.HANDLERS | ticks.HANDLERS | {"notice": after_notice}
 
 
 async def serve(settings: Settings, config: Config) -> None:
@@ -75,7 +65,8 @@ async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Parts
             Desk(parts.db, config, parts.model, parts.prompts).run(),
             Courier(parts.db, parts.slack).run(),
             keep_cards_fresh(parts),
-            keep_time(parts),
+            ticks.keep_time(parts),
+            following.follow_pulls(parts),
             _sweep(worker, engine),
         ]
         async with asyncio.TaskGroup() as group:
@@ -107,7 +98,7 @@ async def _connect(stack: contextlib.AsyncExitStack, settings: Settings, worker:
     directory = Directory(slack)
     gatekeeper = Gatekeeper(worker.config.access, directory)
     shared = (worker.db, worker.config, worker.model, worker.prompts, worker.benches)
-    return Parts(*shared, slack, directory, gatekeeper, github, settings.github_api_url)
+    return Parts(*shared, slack, directory, gatekeeper, github, settings)
 
 
 async def _check_repositories(parts: Parts) -> None:

@@ -12,6 +12,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.context.ack.async_ack import AsyncAck
 from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
 from sqlmodel import Session
 
 from bot.errors import Unavailable, UsageError
@@ -55,19 +56,39 @@ def build_app(db: Database, slack: Slack) -> AsyncApp:
     return app
 
 
+class _Socket(AsyncSocketModeHandler):
+    """Lets what is being recorded be acknowledged before the socket closes."""
+
+    def __init__(self, app: AsyncApp, app_token: str, web_client: AsyncWebClient) -> None:
+        super().__init__(app, app_token, web_client=web_client)
+        self._in_hand: set[asyncio.Task[None]] = set()
+
+    async def handle(self, client: Any, req: Any) -> None:
+        task = asyncio.create_task(super().handle(client, req))
+        self._in_hand.add(task)
+        task.add_done_callback(self._in_hand.discard)
+        await task
+
+    async def finish(self) -> None:
+        self.client.socket_mode_request_listeners.clear()
+        if self._in_hand:
+            await asyncio.wait(self._in_hand, timeout=2)
+        await self.client.close()  # type: ignore[no-untyped-call]
+
+
 @contextlib.asynccontextmanager
 async def socket_mode(db: Database, slack: Slack, app_token: str) -> AsyncIterator[AsyncSocketModeHandler]:
     async def on_frame(_client: object, frame: Json, _raw: object) -> None:
         if frame.get("type") == "hello":
             await db.transact(catch_up)
 
-    handler = AsyncSocketModeHandler(build_app(db, slack), app_token, web_client=slack.web)
+    handler = _Socket(build_app(db, slack), app_token, web_client=slack.web)
     handler.client.message_listeners.append(on_frame)
     try:
         await _connect(handler)
         yield handler
     finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]
+        await handler.finish()
 
 
 async def _connect(handler: AsyncSocketModeHandler) -> None:

@@ -21,8 +21,8 @@ def saved(tmp_path, data):
     [
         ENV,
         "\ufeff" + ENV.replace("\n", "\r\n"),
-        "# mine\nexport SLACK_BOT_TOKEN = \"xoxb-1\" \nLOOPBOT_HOME='/srv/café'\n\n'
-        'SLACK_API_URL=http://127.0.0.1:1/api # local\nGITHUB_API_URL=",
+        "# mine\nexport SLACK_BOT_TOKEN = \"xoxb-1\" \nLOOPBOT_HOME='/srv/café'\n\n"
+        "SLACK_API_URL=http://127.0.0.1:1/api # local\nGITHUB_API_URL=",
     ],
 )
 def test_env_files(tmp_path, text):

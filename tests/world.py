@@ -33,7 +33,7 @@ class World:
         self.channel = self.slack.add_channel("feedback", members=[self.member, self.colleague, self.admin])
         self.sample = story.make_sample(self.folder / "shop")
         self.config = {"repos": {"shop": story.sample_settings(self.github.add_repo(REPO, self.sample))}}
-        self.variables = stage.variables
+        self.variables = stage.variables | {"PYTHONPATH": str(Path(__file__).parent.parent)}
         self.parts = self._task = None
 
     async def start(self, **config):
@@ -129,12 +129,9 @@ class World:
 
         def idle(session):
             held_up = time.time() + 100
-            due = [
-                select(table.id).where(table.state == "new", table.not_before < held_up) for table in (Inbox, Outbox)
-            ]
-            return not any(
-                session.exec(query).first() for query in (*due, select(Report.id).where(Report.state == "new"))
-            )
+            due = [select(box.id).where(box.state == "new", box.not_before < held_up) for box in (Inbox, Outbox)]
+            due.append(select(Report.id).where(Report.state == "new"))
+            return not any(session.exec(query).first() for query in due)
 
         await self.slack.all_acked()
         await self.until(lambda: self.parts.db.transact(idle))

@@ -22,7 +22,7 @@ def task_blocks(journal: Journal) -> list[Block]:
 
 
 def opening(journal: Journal, prompts: Prompts, model: str, *, tools: bool, note: str = "") -> Opened:
-    state, skill = journal.state, SKILL[journal.spec.kind]
+    state, skill = journal.state, journal.spec.skill or SKILL[journal.spec.kind]
     notes = [state.began.briefing if state.began else "", note, prompts.note("patched") if state.patch else ""]
     notes += [prompts.note("steer", text=steer.text) for steer in state.steers]
     return Opened(

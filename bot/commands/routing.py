@@ -10,10 +10,9 @@ from bot.access import REFUSALS
 from bot.commands.asked import Asked
 from bot.commands.grammar import LONGEST
 from bot.commands.verbs import carry_out, is_command
-from bot.errors import Unavailable, UsageError
-from bot.feedback.states import NOT_STARTED
-from bot.loops.parts import Parts
-from bot.loops.proactive import report_at, revise_report
+from bot.errors import UsageError
+from bot.loops.parts import Handlers, Parts
+from bot.loops.proactive import after_reply, report_at, revise_report
 from bot.loops.threads import latest_run
 from bot.loops.turn import start_turn, steer
 from bot.loops.watch import file_reports, watch_of
@@ -99,9 +98,7 @@ async def _on_reply(parts: Parts, key: str, message: Message) -> Effect | None:
         for_the_bot = message.user in (run.person, report and report.reporter) and not message.mentions
         if for_the_bot and await parts.gatekeeper.allowed(message.user, "command"):
             return await steer(parts, message, message.text, run)
-    elif report and report.state in NOT_STARTED and await parts.gatekeeper.allowed(message.user, "command"):
-        return partial(_add_note, message=message)
-    return None
+    return await after_reply(parts, message, report) if report else None
 
 
 def _offer_as_report(session: Session, message: Message) -> Literal["forget"] | None:
@@ -109,8 +106,4 @@ def _offer_as_report(session: Session, message: Message) -> Literal["forget"] | 
     return None if file_reports(session, message.channel, [message]) else "forget"
 
 
-def _add_note(session: Session, message: Message) -> None:
-    if report := report_at(session, message.channel, message.root):
-        if report.state not in NOT_STARTED:
-            raise Unavailable("Its fix began meanwhile.", retry_after=0)
-        report.notes = [*report.notes, message.text]
+HANDLERS: Handlers = {"message": on_message, "change": on_change, "command": on_command}

@@ -102,7 +102,7 @@ def _loop_line(session: Session, loop: Loop, spent_today: int) -> str:
     ended = select(Run.ending).where(Run.loop_id == loop.id, Run.state == "ended").order_by(col(Run.id).desc())
     last = session.exec(ended.limit(1)).first()
     facts = [
-        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, every {values.in_words(loop.spec['every'])}",
+        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, every {values.in_words(loop.schedule['every'])}",
         loop.state + (f" ({escape(loop.note)})" if loop.note else ""),
         f"owner {content.person(loop.owner)}",
         f"last run {last}" if last else "",

@@ -5,7 +5,7 @@ import re
 
 from sqlmodel import Session
 
-from bot.commands import control, goals, seeing, watching
+from bot.commands import control, digests, goals, reports, seeing, skills, suggestions, timed, watching
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command, as_typed, parse, unquoted
 from bot.errors import LoopbotError, Unavailable, UsageError
@@ -26,7 +26,8 @@ async def help_(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
 
 _HELP = Verb("help", help_, "/loopbot help", "this list", needs="stop", shape=r"[?!.]*")
-VERBS = {verb.name: verb for verb in (*goals.VERBS, *watching.VERBS, *seeing.VERBS, *control.VERBS, _HELP)}
+_GROUPS = (goals, timed, watching, digests, reports, seeing, control, skills, suggestions)
+VERBS: dict[str, Verb] = {verb.name: verb for group in _GROUPS for verb in group.VERBS} | {"help": _HELP}
 
 
 def is_command(raw: str) -> bool:

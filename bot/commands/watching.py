@@ -1,4 +1,4 @@
-"""watch and unwatch, and the answers to "Shall I fix it?"."""
+"""watch and unwatch."""
 
 import re
 from functools import partial
@@ -10,18 +10,17 @@ from bot.commands.asked import Asked, Verb, may_announce
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named, where
 from bot.errors import UsageError
-from bot.feedback.states import State
 from bot.loops.buttons import button
 from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch, fingerprint, report_card_key, report_place
 from bot.loops.routines import resume_loop, stop_loop
 from bot.loops.watch import WatchSpec, watch_key, watch_of
+from bot.schedule import Schedule
 from bot.slack import content
 from bot.slack.content import Content, code
 from bot.slack.directory import Channel
-from bot.slack.outbox import post, show
+from bot.slack.outbox import post
 from bot.store.database import Work
-from bot.store.tables import Loop, Report
+from bot.store.tables import Loop
 
 FIXING = {
     "auto": "I try to fix members' bug reports in {repo} without asking. Anyone else's wait for a member's click.",
@@ -38,13 +37,15 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     spec = WatchSpec.model_validate(
         (existing.spec if existing else {}) | await _changes(parts, asked, command, channel)
     )
+    every = values.duration(typed, "--every") if (typed := command.option("every")) else None
+    schedule = existing.schedule if existing and not every else Schedule(every=every or 3600).model_dump()
     in_the_open = await may_announce(parts, asked, channel.id)
 
     def start(session: Session) -> None:
         loop = watch_of(session, channel.id) or Loop(
-            key=watch_key(channel.id), kind="watch", owner=asked.user, channel=channel.id, spec={}
+            key=watch_key(channel.id), kind="watch", owner=asked.user, channel=channel.id, spec={}, schedule={}
         )
-        loop.spec = spec.model_dump()
+        loop.spec, loop.schedule = spec.model_dump(), schedule
         session.add(loop)
         session.flush()
         resume_loop(session, loop, asked.key)
@@ -71,22 +72,13 @@ async def unwatch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     return stop
 
 
-async def approve(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    number, _, seen = command.text.partition(" ")
-    return await _decide(parts, asked, number, seen)
-
-
-async def decline(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    return await _decide(parts, asked, command.text, None)
-
-
 def watch_card(parts: Parts, loop: Loop, *, shared: bool) -> Content:
     spec, caps, repos = WatchSpec.model_validate(loop.spec), parts.config.caps, list(parts.config.repos)
     repo = code(spec.repo or repos[0]) if spec.repo or len(repos) == 1 else "the repository that each concerns"
     heading = f"Watching {content.channel(loop.channel)} as L{loop.id}"
     lines = [
         f":eyes: *{heading}*, for {content.person(loop.owner)}",
-        f"I triage each new message, and look for missed ones every {values.in_words(spec.every)}.",
+        f"I triage each new message, and look for missed ones every {values.in_words(loop.schedule['every'])}.",
         FIXING[spec.fix].format(repo=repo)
         if repos or spec.fix == "off"
         else "No repository is set up, so bugs will wait.",
@@ -103,8 +95,6 @@ async def _changes(parts: Parts, asked: Asked, command: Command, channel: Channe
     changes: dict[str, object] = {}
     if repo := command.option("repo"):
         changes["repo"] = parts.config.repo(repo).name
-    if every := command.option("every"):
-        changes["every"] = values.duration(every, "--every")
     if fix := command.option("fix"):
         if fix.lower() not in FIXING:
             raise UsageError(f"--fix takes auto, ask or off, not {fix}.")
@@ -119,26 +109,6 @@ async def _changes(parts: Parts, asked: Asked, command: Command, channel: Channe
     return changes
 
 
-async def _decide(parts: Parts, asked: Asked, number: str, seen: str | None) -> Work[None]:
-    report_id = values.count(number, "That", 10**9 - 1)
-    found = await parts.db.transact(lambda session: session.get(Report, report_id))
-    if not found or not await parts.gatekeeper.can_read(asked.user, found.channel):
-        raise UsageError("There is no such report in a channel that you can read.")
-
-    def decide(session: Session) -> None:
-        report = session.get_one(Report, report_id, with_for_update=True)
-        if seen is not None and seen != fingerprint(report):
-            raise UsageError("The report was edited or deleted after that question. Read it as it now stands.")
-        if report.state != State.ASKING:
-            raise UsageError("That has been decided already.")
-        report.state, report.approved_by = (State.DISMISSED, None) if seen is None else (State.WAITING, asked.user)
-        text = f"{content.person(asked.user)} {'told me to leave this' if seen is None else 'approved a fix'}."
-        show(session, report_card_key(report), report_place(report), Content(text=text))
-        dispatch(session, parts)
-
-    return decide
-
-
 VERBS = (
     Verb(
         "watch",
@@ -149,6 +119,4 @@ VERBS = (
         shape=f"{CHANNEL}|",
     ),
     Verb("unwatch", unwatch, "/loopbot unwatch #feedback", "stop watching it", needs="stop", shape=f"{CHANNEL}|"),
-    Verb("fix", approve, "", shape=r"\d+ [0-9a-f]{12}"),
-    Verb("leave", decline, "", shape="(?!)"),
 )

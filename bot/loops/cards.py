@@ -47,7 +47,8 @@ async def has_guests(parts: Parts, channel: str) -> bool:
 def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> None:
     run = session.get_one(Run, run_id, with_for_update=True)
     run.card_stale = False
-    show(session, card_key(run), place_of(run), run_card(session, parts, run, guests))
+    if not run.spec["quiet"]:
+        show(session, card_key(run), place_of(run), run_card(session, parts, run, guests))
 
 
 def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:

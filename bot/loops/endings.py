@@ -33,7 +33,7 @@ CARD_SECONDS = 30  # how long a reply waits for the status card that it should s
 async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
     result, loop = await parts.db.transact(partial(load_result, run_id=item.payload["run"]))
     run = result.run
-    if not run.thread_ts and time.time() < item.created + CARD_SECONDS:
+    if not (run.thread_ts or result.spec.quiet) and time.time() < item.created + CARD_SECONDS:
         raise Unavailable("Its status card is not posted yet.", retry_after=0.2)
     if worth_publishing(result.outcome, run.ending):
         try:

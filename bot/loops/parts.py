@@ -1,5 +1,6 @@
 """The parts that the loops and the commands work with."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bot.access import Gatekeeper
@@ -7,9 +8,12 @@ from bot.config import Config, Repo
 from bot.github.client import GitHub, slug_of
 from bot.model.client import Model
 from bot.prompts import Prompts
+from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.store.database import Database
+from bot.store.inbox_worker import Effect
+from bot.store.tables import Inbox
 from bot.verify.benches import Benches
 
 
@@ -24,7 +28,10 @@ class Parts:
     directory: Directory
     gatekeeper: Gatekeeper
     github: GitHub | None
-    github_api_url: str
+    settings: Settings
 
     def slug(self, repo: Repo) -> str | None:
-        return slug_of(repo, self.github_api_url)
+        return slug_of(repo, self.settings.github_api_url)
+
+
+Handlers = dict[str, Callable[[Parts, Inbox], Awaitable[Effect | None]]]  # by the kind of inbox item

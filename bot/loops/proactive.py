@@ -7,12 +7,12 @@ from functools import partial
 from sqlmodel import Session, col, func, select
 
 from bot.config import Config
-from bot.errors import UsageError
+from bot.errors import Unavailable, UsageError
 from bot.feedback.desk import DESK
 from bot.feedback.states import NOT_STARTED, State, urgency
 from bot.gates.caps import RunCaps
 from bot.loops.buttons import button
-from bot.loops.parts import Parts
+from bot.loops.parts import Handlers, Parts
 from bot.loops.threads import aside, branch_for
 from bot.loops.watch import DAY, WatchSpec
 from bot.runs.goals import title_from
@@ -20,7 +20,7 @@ from bot.runs.queue import start_run
 from bot.runs.spec import Origin, RunSpec
 from bot.slack import content
 from bot.slack.content import Content, escape
-from bot.slack.messages import Deletion, Edit
+from bot.slack.messages import Deletion, Edit, Message
 from bot.slack.outbox import Place, react, show
 from bot.store.database import Work, ring
 from bot.store.inbox import notify
@@ -45,6 +45,20 @@ def revise_report(session: Session, change: Edit | Deletion) -> None:
     elif not report.approved_by:
         report.state, report.text, report.attempts = State.NEW, change.message.text, 0
         ring(session, DESK)
+
+
+async def after_reply(parts: Parts, message: Message, report: Report) -> Work[None] | None:
+    """A person wrote in a report's thread, and not to a run."""
+    if report.state not in NOT_STARTED or not await parts.gatekeeper.allowed(message.user, "command"):
+        return None
+
+    def note(session: Session) -> None:
+        current = session.get_one(Report, report.id, with_for_update=True)
+        if current.state not in NOT_STARTED:
+            raise Unavailable("Its fix began meanwhile.", retry_after=0)
+        current.notes = [*current.notes, message.text]
+
+    return note
 
 
 async def after_triage(parts: Parts, item: Inbox) -> Work[None]:
@@ -194,3 +208,6 @@ def _start_fix(session: Session, config: Config, report: Report, watch: Loop, re
     return start_run(
         session, spec, channel=place.channel, thread_ts=place.thread_ts, priority=2 + urgency(report.severity), **owners
     )
+
+
+HANDLERS: Handlers = {"triaged": after_triage}

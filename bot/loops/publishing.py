@@ -43,7 +43,7 @@ async def publish(parts: Parts, run: Run, lines: list[Line]) -> Pull:
             parts.github,
             slug,
             branch=spec.branch,
-            base=await mirror.branch(),
+            base=spec.onto or await mirror.branch(),
             title=spec.title if run.ending == "done" else f"Needs review: {spec.title.removeprefix('Fix: ')}",
             body=_body(parts, run, spec, outcome, lines),
             label=None if run.ending == "done" else NEEDS_REVIEW,
@@ -58,7 +58,7 @@ def pull_of(session: Session, repo: str | None, branch: str | None) -> Pull | No
 
 def keep_pull(session: Session, pull: Pull) -> None:
     if known := pull_of(session, pull.repo, pull.branch):
-        known.sqlmodel_update(pull.model_dump(exclude={"id", "created"}))
+        known.sqlmodel_update(pull.model_dump(exclude={"id", "created", "memory"}))
     else:
         session.add(pull)
 

@@ -2,12 +2,16 @@
 
 import hashlib
 import re
+import time
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, or_, select
 
 from bot.loops.parts import Parts
+from bot.runs.queue import LIVE
 from bot.slack.outbox import Place, posted_at
 from bot.store.tables import Run
+
+ADOPTION_SECONDS = 600
 
 
 def card_key(run: Run) -> str:
@@ -16,7 +20,8 @@ def card_key(run: Run) -> str:
 
 def adopt_threads(session: Session) -> None:
     """A run that began outside any thread takes the thread under its status card, once that is posted."""
-    for run in session.exec(select(Run).where(col(Run.thread_ts).is_(None), col(Run.channel).is_not(None))):
+    lately = or_(LIVE, col(Run.ended) > time.time() - ADOPTION_SECONDS)
+    for run in session.exec(select(Run).where(col(Run.thread_ts).is_(None), col(Run.channel).is_not(None), lately)):
         if place := posted_at(session, card_key(run)):
             run.channel, run.thread_ts = place.channel, place.thread_ts
 

@@ -4,21 +4,20 @@ import logging
 import time
 from functools import partial
 
-from sqlmodel import Session, select
+from sqlmodel import Session
 
 from bot.clock import Clock, Every
 from bot.errors import LoopbotError
-from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch
-from bot.loops.publishing import refresh_pull
+from bot.loops.endings import after_ending
+from bot.loops.parts import Handlers, Parts
 from bot.loops.routines import LOOPS, fire, living_loops
 from bot.loops.watch import scan
 from bot.store.database import Work
-from bot.store.tables import Inbox, Loop, Pull
+from bot.store.tables import Inbox, Loop
 
 log = logging.getLogger(__name__)
 
-PULLS_SECONDS = 120
+SYNC_SECONDS = 30
 
 
 async def keep_time(parts: Parts) -> None:
@@ -31,12 +30,15 @@ async def keep_time(parts: Parts) -> None:
                 try:
                     loops = await parts.db.transact(living_loops)
                     clock.keep(
-                        {loop.id: Every(loop.spec["every"], loop.created) for loop in loops if loop.state == "active"}
+                        {
+                            loop.id: Every(loop.schedule["every"], loop.created)
+                            for loop in loops
+                            if loop.state == "active"
+                        }
                     )
-                    await _follow_pulls(parts)
                 except LoopbotError as error:
                     log.warning("%s", error)
-                await bell.wait(PULLS_SECONDS)
+                await bell.wait(SYNC_SECONDS)
 
 
 def catch_up(session: Session) -> None:
@@ -52,15 +54,7 @@ async def after_tick(parts: Parts, item: Inbox) -> Work[None] | None:
 
 def _fire_on_time(session: Session, loop_id: int) -> None:
     loop = session.get_one(Loop, loop_id)
-    fire(session, loop_id, f"{loop.spec['every']}/{round((time.time() - loop.created) / loop.spec['every'])}")
+    fire(session, loop_id, f"{loop.schedule['every']}/{round((time.time() - loop.created) / loop.schedule['every'])}")
 
 
-async def _follow_pulls(parts: Parts) -> None:
-    """A pull request that was merged or closed makes room for a report that waits."""
-    try:
-        for pull in await parts.db.transact(
-            lambda session: session.exec(select(Pull).where(Pull.state == "open")).all()
-        ):
-            await refresh_pull(parts, pull)
-    finally:
-        await parts.db.transact(partial(dispatch, parts=parts))
+HANDLERS: Handlers = {"tick": after_tick, "ending": after_ending}

@@ -58,6 +58,8 @@ async def start_turn(
         remarks=background.remarks,
         origin=Origin(channel=message.channel, ts=message.ts, thread_ts=message.root),
         branch=before.branch if before and same_branch else branch_for(title, f"{message.channel}/{message.ts}"),
+        start=before.start if before and same_branch else None,
+        onto=before.onto if before and same_branch else None,
         sequel=sequel,
     )
 

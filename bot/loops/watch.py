@@ -28,7 +28,6 @@ FOLLOWED_FOR = 14 * DAY
 
 class WatchSpec(BaseModel):
     repo: str | None = None
-    every: int = 3600
     fix: Literal["auto", "ask", "off"] = "auto"
     report_to: str | None = None
 

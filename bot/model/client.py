@@ -87,6 +87,8 @@ class Model:
 
         def close(session: Session) -> None:
             ledger.settle(session, hold, cost)
+            if reply.stop_reason == "max_tokens" and hold.lowered_by:
+                ledger.announce_cap(session, hold.lowered_by)
             if recording:
                 recording(session)
 

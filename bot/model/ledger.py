@@ -74,8 +74,7 @@ def reserve(session: Session, account: Account, limits: Sequence[Limit], wish: W
         if limit.calls is not None and totals[limit.key].calls >= limit.calls:
             return Refusal(limit, "calls")
         if room(limit, with_holds=False) < wish.min_tokens:
-            if limit.setting:
-                notify(session, f"{limit.key}/cap", spent_message(limit), person=limit.owner)
+            announce_cap(session, limit)
             return Refusal(limit, "money")
     tightest = min(limits, key=lambda limit: room(limit, with_holds=False))
     max_tokens = room(tightest, with_holds=False)
@@ -118,6 +117,11 @@ def forfeit(session: Session, which: ColumnElement[bool]) -> None:
     for keys, amount in session.exec(lost.returning(col(Spend.budgets), col(Spend.amount))).all():
         _lock(session, keys)
         _move(session, keys, pay=amount, hold=-amount)
+
+
+def announce_cap(session: Session, limit: Limit) -> None:
+    if limit.setting:
+        notify(session, f"{limit.key}/cap", spent_message(limit), person=limit.owner)
 
 
 def spent_message(limit: Limit) -> str:

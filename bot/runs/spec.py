@@ -52,6 +52,10 @@ class RunSpec(BaseModel):
     origin: Origin | None = None
     branch: str | None = None
     card: str | None = None  # the outbox key of a message that becomes its status card
+    quiet: bool = False  # it has no status card
+    skill: str | None = None  # the built-in skill that leads it, in place of its kind's
+    start: str | None = None  # a commit to work from, in place of the tip of the repository's branch
+    onto: str | None = None  # the branch that its pull request is for, if not the repository's
     sequel: Sequel | None = None
 
 

@@ -55,10 +55,29 @@ class Loop(Numbered, table=True):
     owner: str
     channel: str
     spec: Json = Field(sa_type=JSON)
+    schedule: Json = Field(sa_type=JSON)
+    next_tick: float | None = None
     memory: Json = Field(default_factory=dict, sa_type=JSON)  # what one tick leaves for the next
     state: str = Field(default="active", index=True)  # active, paused, stopped
     note: str = ""  # why it is paused or stopped
-    last_tick: float | None = None
+    last_tick: float | None = None  # how far its ticks have dealt with the past
+
+
+class Tick(Numbered, table=True):
+    """A loop's time came."""
+
+    __table_args__ = (UniqueConstraint("loop_id", "due", name="uq_tick_due"),)
+
+    loop_id: int
+    due: float
+    missed: int = 0  # earlier times that this one stands in for
+
+
+class Flag(SQLModel, table=True):
+    """A small fact that must outlast a restart."""
+
+    key: str = Field(primary_key=True)
+    value: Json = Field(sa_type=JSON)
 
 
 class Report(Numbered, table=True):
@@ -147,6 +166,8 @@ class Pull(Numbered, table=True):
     number: int | None = None
     url: str | None = None
     state: str = Field(index=True)  # pushed, open, merged, closed
+    memory: Json = Field(default_factory=dict, sa_type=JSON)  # what was last seen of it
+    settled: float | None = None  # when it was found merged or closed
 
 
 class Budget(SQLModel, table=True):

@@ -101,17 +101,19 @@ class TestsJudge:
     async def examine(self, head: str | None) -> Finding:
         if head is None or self.prover is None:
             return Finding(passed=True, reason="Nothing was changed.", wants_review=self.wants_review)
+        preface = "There is no check, so only the evaluator judged the goal. " if self.wants_review else ""
         try:
             await self.prover.prepare()
         except Unavailable:
             raise
         except LoopbotError as error:
-            reason = f"No tests were run{', so only the evaluator judged' if self.wants_review else ''}: {error}"
-            return Finding(
-                passed=True, reason=reason, head=head, wants_review=self.wants_review, unproven=not self.wants_review
+            finding = Finding(
+                passed=True, reason=f"No tests were run: {error}", head=head, unproven=not self.wants_review
             )
-        finding = _from_check(await self.prover.regressions(head), head)
-        return finding.model_copy(update={"wants_review": self.wants_review})
+        else:
+            finding = _from_check(await self.prover.regressions(head), head)
+        reason = preface + finding.reason if finding.passed else finding.reason
+        return finding.model_copy(update={"reason": reason, "wants_review": self.wants_review})
 
 
 def _from_check(result: CheckResult, head: str | None) -> Finding:

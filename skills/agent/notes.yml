@@ -11,7 +11,7 @@ not_done: |
   This is round {number} of {rounds}. Your edits are still in place.
 vetoed: The checks pass, but the reviewer does not accept the work. {evidence}
 stalled: |
-  An earlier attempt got stuck: {reason}
+  An earlier attempt got stuck: {reason}.
   {tried}
   The harness's last check said: {finding}
   Do not vary that approach. Find which of its assumptions is false, by reading the code or printing values, before you edit.

@@ -14,7 +14,7 @@ async def test_a_watch_answers_with_a_card_and_can_be_listed_changed_and_ended(w
 
     await world.watch("--fix off")
     [loop] = await world.rows(Loop)
-    assert (loop.spec["every"], loop.spec["fix"]) == (7200, "off")
+    assert (loop.schedule["every"], loop.spec["fix"]) == (7200, "off")
     await world.say(story.FIXABLE)
     await world.settled()
     assert "1 noted" in await world.command("status l1")

@@ -56,7 +56,7 @@ async def test_a_scan_finds_what_was_missed_at_start_after_a_reconnect_and_on_th
     await world.settled()
 
     def hurry(session):
-        session.get_one(Loop, 1).spec = session.get_one(Loop, 1).spec | {"every": 1}
+        session.get_one(Loop, 1).schedule = {"every": 1}
 
     await world.parts.db.transact(hurry)
     await world.command("resume L1")

@@ -26,6 +26,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "number"),
     )
     op.create_table(
+        "flag",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "inbox",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.Float(), nullable=False),
@@ -51,6 +57,8 @@ def upgrade() -> None:
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("schedule", sa.JSON(), nullable=False),
+        sa.Column("next_tick", sa.Float(), nullable=True),
         sa.Column("memory", sa.JSON(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("note", sa.String(), nullable=False),
@@ -94,6 +102,8 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=True),
         sa.Column("url", sa.String(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
+        sa.Column("memory", sa.JSON(), nullable=False),
+        sa.Column("settled", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("repo", "branch", name="uq_pull_branch"),
     )
@@ -200,3 +210,14 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("steer", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_steer_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "tick",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.Float(), nullable=False),
+        sa.Column("loop_id", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Float(), nullable=False),
+        sa.Column("missed", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("loop_id", "due", name="uq_tick_due"),
+    )

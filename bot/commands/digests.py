@@ -1,0 +1,5 @@
+"""/loopbot digest."""
+
+from bot.commands.asked import Verb
+
+VERBS: tuple[Verb, ...] = ()

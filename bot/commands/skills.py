@@ -1,0 +1,5 @@
+"""/loopbot skills."""
+
+from bot.commands.asked import Verb
+
+VERBS: tuple[Verb, ...] = ()

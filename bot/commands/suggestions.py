@@ -1,0 +1,5 @@
+"""/loopbot suggest."""
+
+from bot.commands.asked import Verb
+
+VERBS: tuple[Verb, ...] = ()

@@ -1,0 +1,5 @@
+"""/loop and /schedule."""
+
+from bot.commands.asked import Verb
+
+VERBS: tuple[Verb, ...] = ()
