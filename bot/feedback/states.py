@@ -26,6 +26,9 @@ class State(StrEnum):
     FIXING = "fixing"
     PROPOSED = "proposed"
     UNFIXED = "unfixed"
+    MERGED = "merged"
+    CLOSED = "closed"
+    DUPLICATE = "duplicate"
 
 
 NOT_STARTED = (State.NEW, State.TRIAGED, State.ASKING, State.WAITING)

@@ -102,6 +102,8 @@ class Report(Numbered, table=True):
     approved_by: str | None = None
     told_to_wait: bool = False
     work_channel: str | None = None  # where the bot speaks of it, if not in its own thread
+    duplicate_of: int | None = Field(default=None, index=True)  # the first report of its group
+    language: str = "en"  # the reporter's, as an ISO 639 code
 
 
 class Run(Numbered, table=True):
