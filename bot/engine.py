@@ -5,12 +5,14 @@ import contextlib
 import logging
 import sqlite3
 import time
+import uuid
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Self
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions
+from sqlalchemy import URL
 
 log = logging.getLogger(__name__)
 
@@ -19,23 +21,31 @@ ASK_AGAIN_SECONDS = 15
 
 
 class Engine:
-    def __init__(self, file: Path, slots: int, continue_run: Callable[[int], Awaitable[None]]) -> None:
-        self._file, self._slots, self._continue_run = file, slots, continue_run
+    def __init__(self, url: URL, slots: int, continue_run: Callable[[int], Awaitable[None]]) -> None:
+        self._url, self._slots, self._continue_run = url, slots, continue_run
         self._working: set[asyncio.Task[None]] = set()
         self._asked: dict[tuple[int, int], float] = {}
         self._closing = False
 
     async def __aenter__(self) -> Self:
-        # A file of its own, since one of our open transactions would stall the engine.
-        with contextlib.closing(sqlite3.connect(self._file)) as connection:
-            connection.execute("PRAGMA journal_mode=WAL")
+        url = self._url
+        if url.drivername == "sqlite":
+            # A file of its own, since one of our open transactions would stall the engine.
+            url = url.set(database=f"{url.database}.engine")
+            with contextlib.closing(sqlite3.connect(str(url.database))) as connection:
+                connection.execute("PRAGMA journal_mode=WAL")
         DBOS(
             config={
                 "name": "loopbot",
-                "system_database_url": f"sqlite:///{self._file}",
+                "system_database_url": url.render_as_string(hide_password=False),
                 "application_version": "1",
+                # Leases, not the engine's recovery, bring back a dead worker's runs.
+                "executor_id": uuid.uuid4().hex,
                 "serializer": DBOSPortableJSONSerializer(),
-                "log_level": "ERROR",
+                "sys_db_pool_size": 5,
+                "sys_db_idle_transaction_timeout_sec": 10,
+                "use_listen_notify": False,
+                "log_level": "CRITICAL",
             }
         )
 
@@ -49,7 +59,11 @@ class Engine:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.drain()
+        """Interrupts the runs under way. Their journals hold all that is needed to go on."""
+        self._closing = True
+        for task in self._working:
+            task.cancel()
+        await asyncio.gather(*self._working, return_exceptions=True)
         DBOS.destroy(destroy_registry=True)
         # DBOS took over the loop's default executor, and has just shut it down.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
@@ -60,19 +74,21 @@ class Engine:
         self._asked = {key: at for key, at in self._asked.items() if at > now - ASK_AGAIN_SECONDS}
         if self._asked.setdefault((run_id, lease), now) != now:
             return
-        options = SetEnqueueOptions(
-            deduplication_id=f"{run_id}/{lease}", duplication_policy="return-existing", priority=priority
-        )
-        with options:
-            await DBOS.enqueue_workflow_async(QUEUE, self._workflow, run_id)
+        key = f"{run_id}/{lease}"
+        with SetEnqueueOptions(deduplication_id=key, duplication_policy="return-existing", priority=priority):
+            handle = await DBOS.enqueue_workflow_async(QUEUE, self._workflow, run_id)
         DBOS.wake_queue(QUEUE)
+        status = await handle.get_status()
+        if status.status == "PENDING" and (status.dequeued_at or 0) < (time.time() - ASK_AGAIN_SECONDS) * 1000:
+            # A worker took it from the queue and died before it claimed the run.
+            await DBOS.cancel_workflow_async(status.workflow_id)
+            self._asked.pop((run_id, lease), None)
 
-    async def drain(self) -> None:
-        """Interrupt the runs under way. Their journals hold all that is needed to go on."""
-        self._closing = True
-        for task in self._working:
-            task.cancel()
-        await asyncio.gather(*self._working, return_exceptions=True)
+    async def forget(self, before: float) -> None:
+        """Delete the history of workflows made before then. One that is still needed is enqueued again."""
+        moment = datetime.fromtimestamp(before, UTC).isoformat()
+        while old := await DBOS.list_workflows_async(end_time=moment, limit=500, load_input=False, load_output=False):
+            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
 
     async def _work(self, run_id: int) -> None:
         if self._closing:
@@ -81,5 +97,6 @@ class Engine:
         self._working.add(task)
         await asyncio.wait([task])
         self._working.discard(task)
+        DBOS.wake_queue(QUEUE)
         if not task.cancelled() and (error := task.exception()):
             log.error("run %s was interrupted, and will be taken up again: %r", run_id, error)

@@ -38,6 +38,7 @@ class Settings(BaseModel):
 
     slack_bot_token: Token = ""
     slack_app_token: Token = ""
+    slack_signing_secret: Token = ""
     anthropic_api_key: Token = ""
     github_token: Token = ""
     slack_api_url: Annotated[Address, AfterValidator(lambda url: url + "/")] = "https://slack.com/api/"
@@ -45,6 +46,9 @@ class Settings(BaseModel):
     github_api_url: Address = "https://api.github.com"
     loopbot_home: Path = Path("~/.local/share/loopbot")
     loopbot_database_url: str = Field("", repr=False)
+    loopbot_host: str = "127.0.0.1"
+    loopbot_port: int | None = Field(None, ge=0, le=65535)
+    loopbot_web_token: Token = ""
     variables: dict[str, str] = Field({}, repr=False)  # all of them, for `setup_env` to draw on
 
     @property
@@ -54,6 +58,15 @@ class Settings(BaseModel):
     @property
     def database_url(self) -> str:
         return self.loopbot_database_url or f"sqlite:///{self.home / 'loopbot.db'}"
+
+    @property
+    def tokens(self) -> list[str]:
+        slack = [self.slack_bot_token, self.slack_app_token, self.slack_signing_secret]
+        return [*slack, self.anthropic_api_key, self.github_token, self.loopbot_web_token]
+
+    @property
+    def http_mode(self) -> bool:
+        return bool(self.slack_signing_secret and not self.slack_app_token)
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if not getattr(self, name.lower())]:

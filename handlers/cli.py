@@ -48,20 +48,40 @@ def serve() -> None:
     """Run the bot in Slack until it is stopped."""
     import asyncio
 
-    from handlers.logs import log_to_stderr
-    from handlers.serve import serve
     from handlers.wiring import load
 
-    log_to_stderr("INFO")
-    asyncio.run(serve(*load()))
+    settings, config = load()
+
+    from handlers.serve import serve
+
+    asyncio.run(serve(settings, config))
 
 
 @loopbot.command()
-def demo() -> int:
+def init() -> int:
+    """Make the Slack app, check its tokens, and write .env and loopbot.toml."""
+    from handlers.setup.init import init
+
+    return init()
+
+
+@loopbot.command()
+def doctor() -> int:
+    """Check the tokens, scopes, channels, models, sandbox and repositories, with a fix for each failure."""
+    from handlers.setup.doctor import doctor
+
+    return doctor()
+
+
+@loopbot.command()
+@click.option("--web", is_flag=True, help="Open the playground as a chat page.")
+@click.option("--live", is_flag=True, help="With --web: use real Claude, which costs money.")
+@click.option("--repo", metavar="PATH", help="With --live: work on this git repository.")
+def demo(**arguments: Any) -> int:
     """Play the main job against a local Slack, GitHub and scripted model."""
     from handlers.demo import demo
 
-    return demo()
+    return demo(**arguments)
 
 
 @loopbot.command()

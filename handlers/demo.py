@@ -33,7 +33,7 @@ INTRODUCTION = (
 EMOJI = {"white_check_mark": "✅", "warning": "⚠️", "eyes": "👀"}
 
 
-def demo() -> int:
+def demo(web: bool, live: bool, repo: str | None) -> int:
     log_to_stderr("WARNING")
     # The SDK would add these to its requests, and the demo uses no account.
     for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
@@ -47,7 +47,8 @@ async def _play(folder: Path, console: Console) -> int:
     async with open_stage(folder, story.cast()) as stage:
         url = stage.github.add_repo("example/shop", story.make_sample(folder / "shop"))
         config = Config.model_validate({"repos": {"shop": story.sample_settings(url)}})
-        async with running_bot(Settings.model_validate(stage.variables), config) as parts:
+        async with running_bot(Settings.model_validate(stage.variables), config) as bot:
+            parts = bot.parts
             await parts.benches.workspaces.self_test()
             try:
                 await _converse(stage, console)

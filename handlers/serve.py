@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import logging
 import signal
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from filelock import FileLock, Timeout
@@ -21,71 +22,117 @@ from bot.loops import following, proactive, ticks
 from bot.loops.cards import keep_cards_fresh
 from bot.loops.notices import after_notice
 from bot.loops.parts import Parts
-from bot.runs.queue import RUNS, unattended, void_leases, wake_runs
+from bot.runs.queue import void_leases, wake_runs
+from bot.secrets import redactor, secrets_of
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.courier import Courier
 from bot.slack.directory import Directory
+from bot.store.connection import database_address, sqlite_file
 from bot.store.inbox_worker import InboxWorker, wake_inbox
 from bot.worker import Worker
-from handlers.slack import socket_mode
+from handlers import chores
+from handlers.logs import log_to_stderr
+from handlers.slack import http_route, socket_mode
+from handlers.web.health import Health
+from handlers.web.server import http_server
 from handlers.wiring import make_home
 from handlers.worker import open_worker
 
 log = logging.getLogger(__name__)
 
 HANDLERS = routing.HANDLERS | proactive.HANDLERS | ticks.HANDLERS | {"notice": after_notice}
+DRAIN_SECONDS = 2
+
+Service = Callable[[], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Bot:
+    parts: Parts
+    worker: Worker
+    engine: Engine
+    url: str
 
 
 async def serve(settings: Settings, config: Config) -> None:
     """Until SIGINT or SIGTERM."""
-    stopping = asyncio.Event()
+    log_to_stderr("INFO", redactor(secrets_of(settings, config)))
+    this = asyncio.current_task()
+    assert this
+
+    def stop() -> None:
+        if not this.cancelling():
+            this.cancel()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with running_bot(settings, config) as parts:
-        log.info("Loopbot is running as @%s. Invite it to a channel, then type /loopbot help.", parts.slack.me.name)
-        await stopping.wait()
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with contextlib.suppress(asyncio.CancelledError):
+        async with running_bot(settings, config) as bot:
+            log.info("Loopbot is running as @%s, with its web view at %s.", bot.parts.slack.me.name, bot.url)
+            log.info("Invite it to a channel, then type /loopbot help.")
+            await asyncio.Event().wait()
 
 
 @contextlib.asynccontextmanager
-async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Parts]:
-    settings.require("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY")
+async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Bot]:
+    settings.require("SLACK_BOT_TOKEN", *["SLACK_APP_TOKEN"] * (not settings.http_mode), "ANTHROPIC_API_KEY")
+    make_home(settings)
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_only_one(settings))
+        alone = stack.enter_context(_claim_database(settings))
         worker = await stack.enter_async_context(open_worker(settings, config))
         parts = await _connect(stack, settings, worker)
         await _check_repositories(parts)
-        await parts.db.transact(_take_over)
-        await stack.enter_async_context(socket_mode(parts.db, parts.slack, settings.slack_app_token))
-        engine = Engine(settings.home / "engine.db", config.caps.runs_at_once, worker.continue_run)
-        await stack.enter_async_context(engine)
+        await parts.db.transact(partial(_take_over, alone=alone))
+        courier = Courier(parts.db, parts.slack)
+        stack.push_async_callback(_drain, courier)
+
+        health = Health(parts.db)
+        routes = [health.route()]
+        if settings.http_mode:
+            routes.append(http_route(parts.db, parts.slack, settings.slack_signing_secret))
+            await parts.db.transact(ticks.catch_up)
+        else:
+            socket = await stack.enter_async_context(socket_mode(parts.db, parts.slack, settings.slack_app_token))
+            health.socket = socket.client.is_connected
+        url = await stack.enter_async_context(http_server(settings, routes))
+        engine = await stack.enter_async_context(Engine(parts.db.url, config.caps.runs_at_once, worker.continue_run))
         handlers = {kind: partial(handler, parts) for kind, handler in HANDLERS.items()}
-        services = [
-            InboxWorker(parts.db, handlers).run(),
-            Desk(parts.db, config, parts.model, parts.prompts).run(),
-            Courier(parts.db, parts.slack).run(),
-            keep_cards_fresh(parts),
-            ticks.keep_time(parts),
-            following.follow_pulls(parts),
-            _sweep(worker, engine),
-        ]
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(service) for service in services]
-            try:
-                yield parts
-            finally:
-                for task in tasks:
-                    task.cancel()
+        services: dict[str, Service] = {
+            "inbox": InboxWorker(parts.db, handlers).run,
+            "triage": Desk(parts.db, config, parts.model, parts.prompts).run,
+            "outbox": courier.run,
+            "cards": partial(keep_cards_fresh, parts),
+            "clock": partial(ticks.keep_time, parts),
+            "pull requests": partial(following.follow_pulls, parts),
+            "sweep": partial(chores.sweep, worker, engine),
+            "tidying": partial(chores.keep_tidy, worker, engine, settings.home),
+        }
+        tasks = [asyncio.create_task(health.keep_running(name, service)) for name, service in services.items()]
+        try:
+            yield Bot(parts, worker, engine, url)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
 
 @contextlib.contextmanager
-def _only_one(settings: Settings) -> Iterator[None]:
+def _claim_database(settings: Settings) -> Iterator[bool]:
+    """Whether this is the only worker, as it must be on SQLite."""
+    if not (file := sqlite_file(database_address(settings.database_url))):
+        yield False
+        return
     try:
-        lock = FileLock(make_home(settings) / "serve.lock", timeout=0).acquire()
+        lock = FileLock(f"{file}.lock", timeout=0).acquire()
     except Timeout:
-        raise UsageError(f"Another `loopbot serve` is using {settings.home}. Stop it first.") from None
+        raise UsageError(
+            f"Another `loopbot serve` is using {file}. Stop it first; several workers need PostgreSQL."
+        ) from None
+    except OSError as error:
+        raise UsageError(f"{file} cannot be used: {error.strerror}. Check LOOPBOT_DATABASE_URL.") from None
     with lock:
-        yield
+        yield True
 
 
 async def _connect(stack: contextlib.AsyncExitStack, settings: Settings, worker: Worker) -> Parts:
@@ -111,29 +158,20 @@ async def _check_repositories(parts: Parts) -> None:
     if parts.config.repos:
         try:
             await parts.benches.workspaces.self_test()
-            await parts.benches.workspaces.tidy()
         except LoopbotError as error:
             log.warning("%s", error)
 
 
-def _take_over(session: Session) -> None:
-    """This is the only worker, and a restart is how settings are mended, so nothing needs to wait any longer."""
-    void_leases(session)
+def _take_over(session: Session, alone: bool) -> None:
+    """A restart is how settings are mended, so whatever waits tries again."""
     wake_runs(session)
-    wake_inbox(session)
-    wake_desk(session)
+    wake_inbox(session, alone=alone)
+    if alone:
+        void_leases(session)
+        wake_desk(session)
 
 
-async def _sweep(worker: Worker, engine: Engine) -> None:
-    """Enqueue unfinished runs that have no live lease."""
-    with worker.db.listen(RUNS) as bell:
-        while True:
-            try:
-                for run_id, lease, priority, stopped_by in await worker.db.transact(unattended):
-                    if stopped_by:  # ending it takes no slot
-                        await worker.continue_run(run_id)
-                    else:
-                        await engine.enqueue(run_id, lease, priority)
-            except Unavailable as outage:
-                log.warning("%s", outage)
-            await bell.wait(1)
+async def _drain(courier: Courier) -> None:
+    with contextlib.suppress(TimeoutError, Unavailable):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            await courier.drain()

@@ -7,6 +7,8 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -23,6 +25,7 @@ from bot.slack.client import Identity, Slack
 from bot.slack.messages import Edit, read_change, read_message
 from bot.store.database import Database
 from bot.store.inbox import receive
+from handlers.web.server import SLACK_PATH
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,9 @@ CONNECT_SECONDS = 20
 Json = dict[str, Any]
 
 
-def build_app(db: Database, slack: Slack) -> AsyncApp:
+def build_app(db: Database, slack: Slack, signing_secret: str = "") -> AsyncApp:
+    """With no signing secret it is for the socket, which is Slack's proof of who it is."""
+
     async def to_inbox(body: Json, next: Callable[[], Awaitable[None]]) -> None:
         # If this raises, Slack gets no acknowledgement and sends it again.
         await db.transact(lambda session: _record(session, body, slack.me))
@@ -48,12 +53,27 @@ def build_app(db: Database, slack: Slack) -> AsyncApp:
         authorize=authorize,
         before_authorize=to_inbox,
         process_before_response=True,
-        request_verification_enabled=False,  # the socket is Slack's proof of who it is
+        signing_secret=signing_secret,
+        request_verification_enabled=bool(signing_secret),
         logger=logging.getLogger("slack_bolt"),
     )
     for register in (app.event, app.command, app.action):
         register(re.compile(".*"))(acknowledge)
     return app
+
+
+def http_route(db: Database, slack: Slack, signing_secret: str) -> web.RouteDef:
+    """Bolt checks the signature and its age. A retry or a replay has a key that the inbox already knows."""
+    app = build_app(db, slack, signing_secret)
+
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            incoming = await to_bolt_request(request)
+            return await to_aiohttp_response(await app.async_dispatch(incoming))
+        except ValueError:
+            raise web.HTTPBadRequest from None
+
+    return web.post(SLACK_PATH, handle)
 
 
 class _Socket(AsyncSocketModeHandler):

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from bot.config import Config
 from bot.model.client import Model
 from bot.prompts import Prompts
+from bot.secrets import redactor, secrets_of
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.worker import Worker
@@ -17,7 +18,7 @@ async def open_worker(settings: Settings, config: Config) -> AsyncIterator[Worke
     settings.require("ANTHROPIC_API_KEY")
     benches = make_benches(settings, config)
     async with (
-        Database(settings.database_url) as db,
+        Database(settings.database_url, redactor(secrets_of(settings, config))) as db,
         Model(config, settings.anthropic_api_key, settings.anthropic_base_url) as model,
     ):
         yield Worker(db, config, model, Prompts(), benches)

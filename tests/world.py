@@ -44,7 +44,8 @@ class World:
 
         async def serve():
             settings = Settings.model_validate(self.variables)
-            async with running_bot(settings, Config.model_validate(self.config)) as self.parts:
+            async with running_bot(settings, Config.model_validate(self.config)) as self.bot:
+                self.parts = self.bot.parts
                 ready.set()
                 await self._stopping.wait()
 
@@ -130,6 +131,7 @@ class World:
         def idle(session):
             held_up = time.time() + 100
             due = [select(box.id).where(box.state == "new", box.not_before < held_up) for box in (Inbox, Outbox)]
+            due.append(select(Inbox.id).where(Inbox.state == "taken"))
             due.append(select(Report.id).where(Report.state == "new"))
             return not any(session.exec(query).first() for query in due)
 

@@ -28,6 +28,7 @@ class Stage:
             "GITHUB_TOKEN": self.github.token,
             "GITHUB_API_URL": self.github.api_url,
             "LOOPBOT_HOME": str(self.folder / "home"),
+            "LOOPBOT_PORT": "0",
         }
 
 

@@ -2,21 +2,25 @@
 
 import asyncio
 import contextlib
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
-from sqlalchemy import Engine, event
+from sqlalchemy import Connection
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
-from sqlmodel import Session, SQLModel, create_engine
+from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
+from sqlmodel import Session, SQLModel
 
 from bot.errors import Unavailable, UsageError
+from bot.store.connection import begin, connect, database_address
 from bot.store.migrate import migrate
 
 T = TypeVar("T")
 Work = Callable[[Session], T]
+
+PATIENCE_SECONDS = 8
 
 
 def ring(session: Session, topic: str) -> None:
@@ -45,29 +49,41 @@ class Bell:
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self._engine = _connect(url)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+    def __init__(self, url: str, redact: Callable[[str], str] = str) -> None:
+        self.url = database_address(url)
+        self.outage: Unavailable | None = None  # the last one, until somebody has told the operator
+        self._engine = connect(self.url, redact)
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._reader = ThreadPoolExecutor(1, thread_name_prefix="database-reader")
         self._bells: defaultdict[str, set[Bell]] = defaultdict(set)
+        self._last_reached = 0.0
 
     async def __aenter__(self) -> Self:
         try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, migrate, self._engine)
-        except DatabaseError as error:
+            await self.transact(lambda session: migrate(session.connection()))
+        except (DatabaseError, Unavailable) as error:
+            cause = error.orig if isinstance(error, DatabaseError) else error.__cause__
             raise UsageError(
-                f"The database {self._engine.url} cannot be opened: {error.orig}. "
+                f"The database {self.url} cannot be opened: {str(cause).strip()}. "
                 "Check LOOPBOT_HOME and LOOPBOT_DATABASE_URL."
             ) from None
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
-        self._thread.shutdown()
+        self._last_reached = 0
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._engine.dispose)
+        self._writer.shutdown()
+        self._reader.shutdown()
 
     async def transact(self, work: Work[T]) -> T:
-        """Run `work` in one transaction. Once asked for it runs, even if the caller is cancelled."""
+        """Run `work` in one transaction, with no other writer at work. It runs even if the caller is cancelled."""
         loop = asyncio.get_running_loop()
-        return await asyncio.shield(loop.run_in_executor(self._thread, self._transact, work, loop))
+        return await asyncio.shield(loop.run_in_executor(self._writer, self._transact, work, loop, True))
+
+    async def read(self, work: Work[T]) -> T:
+        """For a large look that should hold up no writer."""
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._reader, self._transact, work, loop, False)
 
     @contextlib.contextmanager
     def listen(self, topic: str) -> Iterator[Bell]:
@@ -80,35 +96,35 @@ class Database:
             if not self._bells[topic]:
                 del self._bells[topic]
 
-    def _transact(self, work: Work[T], loop: asyncio.AbstractEventLoop) -> T:
+    def _transact(self, work: Work[T], loop: asyncio.AbstractEventLoop, writing: bool) -> T:
         try:
-            with Session(self._engine, expire_on_commit=False) as session, session.begin():
+            with self._link(patient=writing) as link, Session(link, expire_on_commit=False) as session, session.begin():
+                begin(session.connection(), writing=writing)
                 result = work(session)
-        except OperationalError as error:
-            raise Unavailable(f"The database failed: {error.orig}.", retry_after=2, needs_operator=True) from error
+        except DBAPIError as error:
+            if not (isinstance(error, OperationalError) or error.connection_invalidated):
+                raise
+            cause = str(error.orig).partition("\n")[0]
+            self.outage = Unavailable(f"The database failed: {cause}.", retry_after=2, needs_operator=True)
+            raise self.outage from error.orig
         if topics := session.info.get("bells"):
             loop.call_soon_threadsafe(self._ring, topics)
         return result
+
+    def _link(self, *, patient: bool) -> Connection:
+        """A restart of the server is waited out here, so that a reply that was paid for is still recorded."""
+        while True:
+            try:
+                link = self._engine.connect()
+            except OperationalError:
+                if not patient or time.time() > self._last_reached + PATIENCE_SECONDS:
+                    raise
+                time.sleep(0.2)
+            else:
+                self._last_reached = time.time()
+                return link
 
     def _ring(self, topics: set[str]) -> None:
         for topic in topics:
             for bell in self._bells.get(topic, ()):
                 bell.rung.set()
-
-
-def _connect(url: str) -> Engine:
-    try:
-        engine = create_engine(url, hide_parameters=True)
-    except (ArgumentError, ImportError, ValueError):
-        raise UsageError("LOOPBOT_DATABASE_URL is not a database address, such as sqlite:///loopbot.db.") from None
-    if engine.dialect.name == "sqlite":
-        event.listen(engine, "connect", _tune_sqlite)
-        # Taking the write lock first makes read-then-write atomic against a terminal command in another process.
-        event.listen(engine, "begin", lambda link: link.connection.driver_connection.execute("BEGIN IMMEDIATE"))
-    return engine
-
-
-def _tune_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=NORMAL"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection
 
 from bot.errors import UsageError
 
@@ -17,15 +17,14 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
-def migrate(engine: Engine) -> None:
-    with engine.begin() as connection:
-        config = alembic_config(connection)
-        known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-        current = MigrationContext.configure(connection).get_current_revision()
-        if current not in (None, *known):
-            raise UsageError(
-                f"The database has schema {current}, from a newer Loopbot; this one knows up to {known[0]}. "
-                "Upgrade Loopbot. The database was not changed."
-            )
-        if current != known[0]:
-            command.upgrade(config, "head")
+def migrate(connection: Connection) -> None:
+    config = alembic_config(connection)
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current not in (None, *known):
+        raise UsageError(
+            f"The database has schema {current}, from a newer Loopbot; this one knows up to {known[0]}. "
+            "Upgrade Loopbot. The database was not changed."
+        )
+    if current != known[0]:
+        command.upgrade(config, "head")
