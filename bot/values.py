@@ -47,3 +47,10 @@ def in_words(seconds: float) -> str:
     units = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
     unit, size = next((unit, size) for unit, size in units if round(seconds) % size == 0)
     return unit if round(seconds) == size else f"{round(seconds) // size} {unit}s"
+
+
+def interval(text: str) -> int:
+    """Also takes "every hour" and "daily"."""
+    typed = re.sub(r"^(?:every|each) ", "", text.strip().lower())
+    named = {"hourly": "1h", "daily": "1d", "weekly": "1w", "half hour": "30m", "half an hour": "30m"}
+    return duration(named.get(typed) or (f"1 {typed}" if typed in SECONDS else typed), "An interval")

@@ -68,7 +68,7 @@ async def run_now(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     def once(session: Session) -> None:
         if _living(session, loop).state != "active":
             raise UsageError(f"L{loop.id} is paused. `/loopbot resume L{loop.id}` starts it again.")
-        fire(session, loop.id, asked.key)
+        fire(session, loop.id, asked.key, manual=True)
         asked.reply(session, Content(text=f"Running L{loop.id} now."))
 
     return once

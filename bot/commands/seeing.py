@@ -7,7 +7,6 @@ from functools import partial
 
 from sqlmodel import Session, col, func, select
 
-from bot import values
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import ID, can_see, named, require_sight, where
@@ -19,6 +18,7 @@ from bot.model.accounts import day_of
 from bot.model.spending import spent_since
 from bot.money import dollars, micro
 from bot.runs.queue import LIVE
+from bot.schedule import Schedule, describe
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.store.database import Work
@@ -102,7 +102,7 @@ def _loop_line(session: Session, loop: Loop, spent_today: int) -> str:
     ended = select(Run.ending).where(Run.loop_id == loop.id, Run.state == "ended").order_by(col(Run.id).desc())
     last = session.exec(ended.limit(1)).first()
     facts = [
-        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, every {values.in_words(loop.schedule['every'])}",
+        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, {describe(Schedule.model_validate(loop.schedule))}",
         loop.state + (f" ({escape(loop.note)})" if loop.note else ""),
         f"owner {content.person(loop.owner)}",
         f"last run {last}" if last else "",

@@ -1,60 +1,92 @@
 """What happens when a loop's time has come."""
 
+import asyncio
+import contextlib
 import logging
 import time
-from functools import partial
+from collections.abc import AsyncIterator
 
-from sqlmodel import Session
+from sqlmodel import Session, col, select, update
 
-from bot.clock import Clock, Every
-from bot.errors import LoopbotError
+from bot.clock import Clock
+from bot.errors import Unavailable
+from bot.loops.due import HELD_SECONDS, LOOK_SECONDS, fire_due
 from bot.loops.endings import after_ending
+from bot.loops.kinds import KINDS
 from bot.loops.parts import Handlers, Parts
-from bot.loops.routines import LOOPS, fire, living_loops
-from bot.loops.watch import scan
-from bot.store.database import Work
+from bot.loops.routines import CLOCK, fire
+from bot.store.brake import why_halted
+from bot.store.database import Database, Work, ring
+from bot.store.inbox_worker import CLAIM_SECONDS
 from bot.store.tables import Inbox, Loop
 
 log = logging.getLogger(__name__)
 
-SYNC_SECONDS = 30
-
 
 async def keep_time(parts: Parts) -> None:
-    async def tick(loop_id: int) -> None:
-        await parts.db.transact(partial(_fire_on_time, loop_id=loop_id))
-
-    with parts.db.listen(LOOPS) as bell:
-        async with Clock(tick) as clock:
+    with parts.db.listen(CLOCK) as bell:
+        async with Clock(bell.rung.set) as clock:
             while True:
                 try:
-                    loops = await parts.db.transact(living_loops)
-                    clock.keep(
-                        {
-                            loop.id: Every(loop.schedule["every"], loop.created)
-                            for loop in loops
-                            if loop.state == "active"
-                        }
-                    )
-                except LoopbotError as error:
-                    log.warning("%s", error)
-                await bell.wait(SYNC_SECONDS)
+                    clock.wake_at(await parts.db.transact(lambda session: fire_due(session, time.time())))
+                except Unavailable as outage:
+                    log.warning("%s", outage)
+                await bell.wait(LOOK_SECONDS)
 
 
 def catch_up(session: Session) -> None:
-    """Slack keeps no events for a closed socket, so each new connection starts with a scan."""
-    for loop in living_loops(session):
-        fire(session, loop.id, f"connected/{time.time()}")
+    """Slack keeps no events for a closed socket, so each new connection starts with a scan of the watched channels."""
+    for loop_id in session.exec(select(Loop.id).where(Loop.kind == "watch", Loop.state == "active")).all():
+        fire(session, loop_id, f"connected/{time.time()}")
 
 
 async def after_tick(parts: Parts, item: Inbox) -> Work[None] | None:
-    loop = await parts.db.transact(lambda session: session.get_one(Loop, item.payload["loop"]))
-    return await scan(parts, loop) if loop.state == "active" else None
+    def load(session: Session) -> Loop:
+        _mind_the_brake(session)
+        return session.get_one(Loop, item.payload["loop"])
+
+    loop = await parts.db.transact(load)
+    if loop.state != "active":
+        return None
+    async with _claimed(parts.db, item):
+        effect = await KINDS[loop.kind].tick(parts, loop, item)
+
+    def finish(session: Session) -> None:
+        if effect:
+            effect(session)
+        ring(session, CLOCK)
+
+    return finish
 
 
-def _fire_on_time(session: Session, loop_id: int) -> None:
-    loop = session.get_one(Loop, loop_id)
-    fire(session, loop_id, f"{loop.schedule['every']}/{round((time.time() - loop.created) / loop.schedule['every'])}")
+async def after_run(parts: Parts, item: Inbox) -> Work[None] | None:
+    await parts.db.transact(_mind_the_brake)  # an ending may push and open a pull request
+    return await after_ending(parts, item)
 
 
-HANDLERS: Handlers = {"tick": after_tick, "ending": after_ending}
+def _mind_the_brake(session: Session) -> None:
+    if reason := why_halted(session):
+        raise Unavailable(reason, retry_after=HELD_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def _claimed(db: Database, item: Inbox) -> AsyncIterator[None]:
+    """A tick may outlast the inbox's claim on it, and no other worker must take it up meanwhile."""
+
+    def extend(session: Session) -> None:
+        session.exec(update(Inbox).where(col(Inbox.id) == item.id).values(not_before=time.time() + CLAIM_SECONDS))
+
+    async def keep() -> None:
+        while True:
+            await asyncio.sleep(CLAIM_SECONDS / 3)
+            with contextlib.suppress(Unavailable):
+                await db.transact(extend)
+
+    keeper = asyncio.create_task(keep())
+    try:
+        yield
+    finally:
+        keeper.cancel()
+
+
+HANDLERS: Handlers = {"tick": after_tick, "ending": after_run}
