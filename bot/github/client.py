@@ -11,11 +11,15 @@ import gidgethub
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
+from bot import limits
 from bot.config import Repo
 from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.http import api_address, is_token, open_session, seconds
 
-CACHED_ANSWERS = 500
+CACHED_ANSWERS = 1000
+PAGE = 100
+MOST_ITEMS = 3000
+DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=8)
 BAD_TOKEN = "GitHub does not accept GITHUB_TOKEN: it is wrong, expired or revoked. Set a new one and restart."
 LIMITED = "GitHub's rate limit is reached. The work goes on when it lifts."
 SCP_STYLE = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?!//)(?P<path>.+)")
@@ -76,6 +80,44 @@ class GitHub:
     async def get(self, path: str) -> Any:
         return await self._call(path, lambda: self._api.getitem(path))
 
+    async def items(self, path: str, key: str = "items") -> list[Any]:
+        """Every page of a list, which some endpoints put under `key`."""
+        found: list[Any] = []
+
+        async def read_on() -> int:
+            before, first = len(found), f"{path}?per_page={PAGE}&page={len(found) // PAGE + 1}"
+            async for item in self._api.getiter(first, iterable_key=key):
+                found.append(item)
+            return len(found) - before
+
+        # A full page keeps its ETag when the next one begins, and then its cached answer does not lead there.
+        while await self._call(path, read_on) and len(found) % PAGE == 0 and len(found) < MOST_ITEMS:
+            pass
+        return found
+
+    async def download(self, path: str) -> bytes:
+        """The start of a file that GitHub keeps on another host, which must not see the token."""
+
+        async def fetch() -> bytes:
+            address, signed = str(self._url).rstrip("/") + path, {"Authorization": f"token {self._token}"}
+            async with self._http.get(address, headers=signed, allow_redirects=False) as answer:
+                target = URL(answer.headers.get("Location", ""), encoded=True)
+            if target.scheme != "https" and not (target.absolute and target.origin() == self._url.origin()):
+                raise self._no_file(path, answer.status)
+            async with self._http.get(target, timeout=DOWNLOAD_TIMEOUT) as file:
+                if file.status != 200:
+                    raise self._no_file(path, file.status)
+                data = bytearray()
+                while chunk := await file.content.read(min(limits.MB, limits.DOWNLOAD - len(data))):
+                    data += chunk
+                return bytes(data)
+
+        data: bytes = await self._call(path, fetch)
+        return data
+
+    async def delete(self, path: str) -> None:
+        await self._call(path, lambda: self._api.delete(path))
+
     async def post(self, path: str, **data: Any) -> Any:
         return await self._call(path, lambda: self._api.post(path, data=data))
 
@@ -98,6 +140,11 @@ class GitHub:
         if isinstance(answer, str):
             raise OutcomeUnknown(f"{self._url.origin()} did not answer with JSON. Check GITHUB_API_URL.")
         return answer
+
+    @staticmethod
+    def _no_file(path: str, status: int) -> LoopbotError:
+        kind = Unavailable if status >= 500 or status == 429 else GitHubRefused
+        return kind(f"GitHub did not hand over {path} (HTTP {status}).")
 
     def _failure(self, path: str, error: gidgethub.HTTPException) -> LoopbotError:
         status = int(error.status_code)

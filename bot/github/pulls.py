@@ -3,10 +3,10 @@
 import logging
 from dataclasses import dataclass
 from typing import Any, Literal
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from bot.errors import LoopbotError
-from bot.github.client import GitHub, GitHubRefused, OutcomeUnknown
+from bot.github.client import GitHub, GitHubRefused, NoAccess, OutcomeUnknown
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,12 @@ class PullRequest:
     number: int
     url: str
     state: Literal["open", "merged", "closed"]
+    head: str
+    branch: str
+    base: str
+    base_commit: str
+    from_fork: bool
+    conflicts: bool  # also False while GitHub has not worked it out
 
 
 async def open_pull(
@@ -41,6 +47,13 @@ async def open_pull(
         except LoopbotError as error:
             log.warning("%s did not get its label: %s", pull.url, error)
     return pull
+
+
+async def remove_label(github: GitHub, slug: str, number: int, label: str) -> None:
+    try:
+        await github.delete(f"/repos/{slug}/issues/{number}/labels/{quote(label)}")
+    except (NoAccess, GitHubRefused) as error:  # also when it is not there
+        log.info("%s#%s: the label was not removed: %s", slug, number, error)
 
 
 async def get_pull(github: GitHub, slug: str, number: int) -> PullRequest:
@@ -69,9 +82,18 @@ async def _create(github: GitHub, slug: str, fields: dict[str, str], *, draft: b
 
 
 def _read(pull: Json) -> PullRequest:
-    if pull.get("merged_at"):
-        return PullRequest(pull["number"], pull["html_url"], "merged")
-    return PullRequest(pull["number"], pull["html_url"], "open" if pull["state"] == "open" else "closed")
+    head, base = pull["head"], pull["base"]
+    return PullRequest(
+        number=pull["number"],
+        url=pull["html_url"],
+        state="merged" if pull.get("merged_at") else "open" if pull["state"] == "open" else "closed",
+        head=head["sha"],
+        branch=head["ref"],
+        base=base["ref"],
+        base_commit=base["sha"],
+        from_fork=(head.get("repo") or {}).get("full_name") != (base.get("repo") or {}).get("full_name"),
+        conflicts=pull.get("mergeable") is False,
+    )
 
 
 def _fit(body: str) -> str:
