@@ -1,0 +1,136 @@
+"""The digest: what was said in some channels since the last one, and what the bot did there."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+from sqlmodel import Session
+
+from bot.loops.cards import has_guests
+from bot.loops.digests.account import Books
+from bot.loops.digests.audience import Audience, audience_of
+from bot.loops.digests.page import Page, listed
+from bot.loops.digests.reading import Window
+from bot.loops.digests.summary import Summariser, forget_notes
+from bot.loops.digests.wording import wording_for
+from bot.loops.parts import Parts
+from bot.loops.routines import pause_loop, stop_loop
+from bot.loops.watch import DAY
+from bot.slack import content
+from bot.slack.content import Content
+from bot.slack.outbox import Place, post
+from bot.store.database import Work
+from bot.store.inbox import notify
+from bot.store.tables import Inbox, Loop
+
+MOST_FAILURES = 3
+
+
+class DigestSpec(BaseModel):
+    """It is posted in the loop's own channel, which may be its owner's direct messages."""
+
+    channels: list[str]
+    watch: int | None = None  # the watch that it came with, and ends with
+
+
+def describe(loop: Loop) -> str:
+    return f"digest of {listed(DigestSpec.model_validate(loop.spec).channels)}"
+
+
+async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
+    spec = DigestSpec.model_validate(loop.spec)
+    # The window ends when the tick came, not now, so that a retry reads the same messages and finds its notes.
+    window = Window(_since(loop), item.created)
+    if await parts.db.transact(partial(_end_with_watch, loop_id=loop.id, watch_id=spec.watch)):
+        return None
+    if window.until <= window.since:
+        return None
+    visible, hidden = await _split_hidden(parts, spec.channels)
+    audience = await audience_of(parts, loop.channel, visible, loop.owner)
+    if not audience:
+        return partial(_suspend, loop_id=loop.id, key=item.key, why="there is nowhere that it may be shown", tell=None)
+    page = await _write(parts, loop, window, audience, visible, hidden)
+    # Reading can take minutes, and a channel can be shared or gain a member meanwhile.
+    if page and await audience_of(parts, loop.channel, visible, loop.owner) != audience:
+        return await tick(parts, loop, item)
+    failed = page is not None and set(page.summary.unreadable) == set(spec.channels)
+    message = page.content() if page else None
+
+    def conclude(session: Session) -> None:
+        current = session.get_one(Loop, loop.id, with_for_update=True)
+        forget_notes(session, loop.id)
+        if current.state != "active" or _since(current) != window.since:
+            return
+        if message:
+            post(session, f"digest:{item.key}", Place(audience.place), message)
+            _move_on(session, current, window, item.key, failed=failed)
+        elif item.payload.get("manual"):
+            text = f"Nothing new for L{loop.id} in {listed(audience.channels)}, so there is no digest."
+            post(session, f"digest:{item.key}", Place(loop.owner), Content(text=text))
+
+    return conclude
+
+
+def _since(loop: Loop) -> float:
+    return float(loop.memory.get("since", loop.created - DAY))
+
+
+async def _split_hidden(parts: Parts, channels: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Of a channel that the bot has left nothing is told, not even counts: it cannot know who may see them."""
+    joined = {channel: (await parts.directory.channel(channel, fresh=True)).joined for channel in channels}
+    return [channel for channel in channels if joined[channel]], [c for c in channels if not joined[c]]
+
+
+async def _write(
+    parts: Parts, loop: Loop, window: Window, audience: Audience, visible: Sequence[str], hidden: Sequence[str]
+) -> Page | None:
+    """None if nothing happened."""
+    summary = await Summariser(parts, loop).summarise(audience.channels, window)
+    summary.unreadable += hidden
+    tally = await parts.db.transact(lambda session: Books(session, audience.channels, loop.id).tally(window))
+    if not (summary.messages or summary.unreadable or tally.eventful):
+        return None
+    remarks = []
+    if audience.place != loop.channel:
+        remarks.append(f"This came to you because I may not post it in {content.channel(loop.channel)}.")
+    if withheld := [channel for channel in visible if channel not in audience.channels]:
+        remarks.append(f"I left out {listed(withheld)}, which you are not in.")
+    texts = [f"{line.author} {line.quote}" for line in summary.unanswered] + [point.text for point in summary.points]
+    return Page(
+        loop_id=loop.id,
+        channels=[*audience.channels, *hidden],
+        since=datetime.fromtimestamp(window.since, ZoneInfo(loop.schedule["zone"])),
+        summary=summary,
+        tally=tally,
+        wording=await wording_for(parts, texts),
+        guests=await has_guests(parts, audience.place),
+        remarks=remarks,
+    )
+
+
+def _move_on(session: Session, loop: Loop, window: Window, key: str, *, failed: bool) -> None:
+    """A digest that could read nothing leaves the window open, so that the next one catches up."""
+    failures = loop.memory.get("failures", 0) + 1 if failed else 0
+    loop.memory = loop.memory | {
+        "since": window.since if failed else window.until,
+        "failures": failures % MOST_FAILURES,
+    }
+    if failures == MOST_FAILURES:
+        _suspend(session, loop.id, key, f"I could read none of its channels {failures} times running", loop.owner)
+
+
+def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> bool:
+    if not watch_id or session.get_one(Loop, watch_id).state != "stopped":
+        return False
+    stop_loop(session, session.get_one(Loop, loop_id), f"the end of L{watch_id}")
+    return True
+
+
+def _suspend(session: Session, loop_id: int, key: str, why: str, tell: str | None) -> None:
+    loop = session.get_one(Loop, loop_id)
+    if loop.state == "active":
+        pause_loop(session, loop, why)
+        text = f"I paused the digest L{loop_id}, since {why}. `/loopbot resume L{loop_id}` makes it catch up."
+        notify(session, f"paused/{key}", text, person=tell)

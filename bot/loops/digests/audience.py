@@ -1,0 +1,31 @@
+"""Where a digest may go. Asked when it is made and again at each tick, since channels and their members change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.access import is_person
+from bot.loops.parts import Parts
+
+
+@dataclass(frozen=True)
+class Audience:
+    place: str  # a channel, or the owner
+    channels: Sequence[str]  # those that all its readers may see
+
+
+async def may_hold(parts: Parts, place: str, channels: Sequence[str]) -> bool:
+    """Whether a digest of those channels may stand in the channel `place`."""
+    found = await parts.directory.channel(place, fresh=True)
+    if found.shared or found.archived or found.direct or not found.joined:
+        return False
+    return all([await parts.gatekeeper.can_read(place, channel) for channel in channels])
+
+
+async def audience_of(parts: Parts, place: str, channels: Sequence[str], owner: str) -> Audience | None:
+    """`place` if all there may see everything, else the owner. None if the owner may see none of it either."""
+    if not is_person(place) and await may_hold(parts, place, channels):
+        return Audience(place, channels)
+    if not await parts.gatekeeper.allowed(owner, "stop"):
+        return None
+    theirs = [channel for channel in channels if await parts.gatekeeper.can_read(owner, channel)]
+    return Audience(owner, theirs) if theirs or not channels else None
