@@ -1,11 +1,14 @@
 """What a report is waiting for.
 
-new -> noted                                     not a bug, or the watch only triages
-    -> unread                                    triage gave no usable answer
-    -> triaged -> asking -> dismissed
-               -> asking -> waiting
-               -> waiting -> fixing -> proposed  a branch or pull request waits for review
-                                    -> unfixed -> fixing
+reading -> new -> noted                                    no bug, or the watch only triages
+               -> unread                                   triage gave no usable answer
+               -> joined                                   it goes on with the message before it
+               -> triaged -> duplicate | escalated | taken
+                          -> unclear -> new                its reporter answered the question
+                          -> asking -> dismissed | waiting
+                          -> waiting -> fixing -> unfixed -> fixing
+                                               -> proposed -> closed
+                                                           -> merged -> new      "still broken"
 """
 
 from enum import StrEnum
@@ -16,10 +19,16 @@ Severity = Literal["critical", "high", "normal", "low"]
 
 
 class State(StrEnum):
-    NEW = "new"
+    READING = "reading"  # its files are being fetched
+    NEW = "new"  # at triage, and once it is listed, being compared with earlier reports
     NOTED = "noted"
     UNREAD = "unread"
+    JOINED = "joined"
     TRIAGED = "triaged"
+    DUPLICATE = "duplicate"
+    ESCALATED = "escalated"
+    TAKEN = "taken"
+    UNCLEAR = "unclear"
     ASKING = "asking"
     DISMISSED = "dismissed"
     WAITING = "waiting"
@@ -28,10 +37,12 @@ class State(StrEnum):
     UNFIXED = "unfixed"
     MERGED = "merged"
     CLOSED = "closed"
-    DUPLICATE = "duplicate"
+    DELETED = "deleted"
 
 
-NOT_STARTED = (State.NEW, State.TRIAGED, State.ASKING, State.WAITING)
+NOT_STARTED = (State.READING, State.NEW, State.TRIAGED, State.ESCALATED, State.UNCLEAR, State.ASKING, State.WAITING)
+PUBLISHED = (State.PROPOSED, State.MERGED, State.CLOSED)
+STARTED = (State.FIXING, State.UNFIXED, *PUBLISHED)
 OPEN = (*NOT_STARTED, State.FIXING, State.PROPOSED, State.UNFIXED)
 
 
