@@ -54,7 +54,8 @@ class World:
         await ready.wait()
         if self._task.done():
             await self.stop()
-        await self.slack.connected()
+        if self.variables["SLACK_APP_TOKEN"]:
+            await self.slack.connected()
 
     async def stop(self):
         if task := self._task:
@@ -138,24 +139,26 @@ class World:
         await self.slack.all_acked()
         await self.until(lambda: self.parts.db.transact(idle))
 
+    def environment(self, **variables):
+        return {name: value for name, value in (os.environ | self.variables | variables).items() if value is not None}
+
     async def spawn(self, *arguments, **variables):
         """The `loopbot` command as a process of its own, in a folder that holds this world's loopbot.toml."""
-        (self.folder / "loopbot.toml").write_text(tomlkit.dumps(self.config))
-        return await self.spawn_bare(*arguments, **variables)
-
-    async def spawn_bare(self, *arguments, **variables):
+        if self.config:
+            (self.folder / "loopbot.toml").write_text(tomlkit.dumps(self.config))
         return await asyncio.create_subprocess_exec(
             Path(sys.executable).with_name("loopbot"),
             *map(str, arguments),
             cwd=self.folder,
-            env={name: value for name, value in (os.environ | self.variables | variables).items() if value is not None},
-            stdin=asyncio.subprocess.DEVNULL,
+            env=self.environment(**variables),
+            stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,  # no terminal to ask for a password on
         )
 
-    async def cli(self, *arguments, **variables):
-        return await finished(await self.spawn(*arguments, **variables))
+    async def cli(self, *arguments, typed="", **variables):
+        return await finished(await self.spawn(*arguments, **variables), typed)
 
 
 class Finished:
@@ -168,9 +171,9 @@ class Finished:
         return json.loads(self.out)
 
 
-async def finished(process):
+async def finished(process, typed=""):
     try:
-        out, err = await asyncio.wait_for(process.communicate(), PATIENCE)
+        out, err = await asyncio.wait_for(process.communicate(typed.encode()), PATIENCE)
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()

@@ -1,0 +1,85 @@
+"""`loopbot serve` as real processes, which can be killed, frozen and counted."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+from pathlib import Path
+
+import tomlkit
+from sqlmodel import select
+
+from bot.settings import Settings
+from bot.store.database import Database
+
+
+class Fleet:
+    """Workers on one database. On PostgreSQL each has a home of its own, so that they share no disk."""
+
+    def __init__(self, world, db):
+        self.world, self.db, self.workers = world, db, {}
+        self.log = world.folder / "serve.log"
+
+    def home(self, number):
+        return self.world.folder / ("home" if self.db.url.drivername == "sqlite" else f"home-{number}")
+
+    async def start(self, number=0):
+        (self.world.folder / "loopbot.toml").write_text(tomlkit.dumps(self.world.config))
+        with self.log.open("ab") as log:
+            self.workers[number] = await asyncio.create_subprocess_exec(
+                Path(sys.executable).with_name("loopbot"),
+                "serve",
+                cwd=self.world.folder,
+                env=self.world.environment(LOOPBOT_HOME=str(self.home(number))),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    async def start_and_wait(self, *numbers):
+        before = self.starts()
+        for number in numbers:
+            await self.start(number)
+        await self.world.slack.until(lambda: self.starts() >= before + len(numbers), 180)
+
+    def starts(self):
+        return self.log.read_text().count("Loopbot is running") if self.log.exists() else 0
+
+    async def signal(self, number, which):
+        worker = self.workers[number]
+        worker.send_signal(which)
+        if which in (signal.SIGKILL, signal.SIGTERM):
+            del self.workers[number]
+            return await worker.wait()
+        return None
+
+    async def rows(self, table, *conditions):
+        return await self.db.read(lambda session: session.exec(select(table).where(*conditions)).all())
+
+    def leftovers(self):
+        """Checkouts on disk, and processes that name this world's folder."""
+        found = [str(path) for path in self.world.folder.glob("home*/checkouts/*")]
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                command = path.read_bytes().replace(b"\0", b" ").decode(errors="replace")
+                found += [command] * (f"{self.world.folder}/home" in command)
+        return found
+
+
+@contextlib.asynccontextmanager
+async def open_fleet(world, database_url=None):
+    if database_url:
+        world.variables["LOOPBOT_DATABASE_URL"] = database_url
+    settings = Settings.model_validate(world.variables)
+    settings.home.mkdir(exist_ok=True)
+    async with Database(settings.database_url) as db:
+        fleet = Fleet(world, db)
+        try:
+            yield fleet
+        except BaseException:
+            print(fleet.log.read_text()[-6000:] if fleet.log.exists() else "no log")
+            raise
+        finally:
+            for number in list(fleet.workers):
+                with contextlib.suppress(ProcessLookupError):
+                    await fleet.signal(number, signal.SIGKILL)

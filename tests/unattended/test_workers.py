@@ -1,0 +1,71 @@
+"""Several workers on PostgreSQL, with no shared disk."""
+
+import asyncio
+import signal
+
+from bot.playground import story
+from bot.store.tables import Entry, Run
+from tests.postgres import PASSWORD
+from tests.unattended.fleet import open_fleet
+
+
+async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_third(world, postgres):
+    world.config["caps"] = {"runs_at_once": 1}
+    fixer, held, thaw = world.cast.agent, [], asyncio.Event()
+
+    async def agent(request):
+        if request.step == 4 and len(held) < 2:
+            held.append(request)
+            await thaw.wait()
+        return fixer(request)
+
+    world.cast.agent = agent
+    async with open_fleet(world, postgres.new_database()) as fleet:
+        await fleet.start_and_wait(0, 1)
+        await world.slack.command(world.channel, world.member, "/loopbot", "watch")
+        await world.posted(world.channel, "Watching")
+        reports = [await world.say(story.FIXABLE, user) for user in (world.member, world.colleague)]
+        await world.model.until(lambda: len(held) == 2, 120)
+        await fleet.signal(0, signal.SIGKILL)
+        await fleet.signal(1, signal.SIGSTOP)
+        thaw.set()
+        await fleet.start_and_wait(2)
+        for report in reports:
+            await world.reply(report, "Fixed, with proof")
+
+        entries, calls = len(await fleet.rows(Entry)), len(world.model.requests)
+        await fleet.signal(1, signal.SIGCONT)
+        await world.slack.until(lambda: "left to another worker" in fleet.log.read_text(), 60)
+        assert (len(await fleet.rows(Entry)), len(world.model.requests)) == (entries, calls)
+        assert [run.lease for run in await fleet.rows(Run)] == [2, 2]
+        assert [await fleet.signal(number, signal.SIGTERM) for number in (1, 2)] == [0, 0]
+        assert PASSWORD not in fleet.log.read_text()
+    assert [len(world.slack.bot_replies(world.channel, report)) for report in reports] == [2, 2]
+    assert len(world.github.pulls) == 2
+
+
+async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_once(world, postgres):
+    world.variables["LOOPBOT_DATABASE_URL"] = postgres.new_database()
+    fixer, gone = world.cast.agent, asyncio.Event()
+
+    async def agent(request):
+        if request.step == 2 and not gone.is_set():
+            await asyncio.to_thread(postgres.stop)
+            gone.set()
+        return fixer(request)
+
+    world.cast.agent = agent
+    await world.start()
+    await world.watch()
+    report = await world.say(story.FIXABLE + "\0")
+    await asyncio.wait_for(gone.wait(), 90)
+    try:
+        meanwhile = await world.say("The CSV export has the wrong name.", world.colleague)
+        await world.slack.until(lambda: world.parts.db.outage, 60)
+    finally:
+        await asyncio.to_thread(postgres.start)
+    for ts in (report, meanwhile):
+        await world.reply(ts, "Fixed, with proof")
+    await world.settled()
+    [notice] = world.texts(world.slack.dm(world.member))
+    assert "database" in notice
