@@ -7,17 +7,21 @@ from collections import Counter
 
 from bot.feedback.similar_terms import words
 
-TITLE_WEIGHT = 3
-MAX_CHARACTERS = 4000
-MAX_POSTINGS = 80_000
+LONGEST = 4000  # characters that are read of a text
+TITLE_REPEATS = 3
+# Duplicates come in bursts. A match 100 reports back counts 76% of one just now, and 25,000 back 34%.
+FADING = 0.15
+FRESH = 20
+# A look-up reads its rarest terms first, so what this bound leaves out is the commonest, which say the least.
+MOST_POSTINGS = 100_000
 
 
 class Index:
-    """TF-IDF cosine over an inverted index in memory. Add reports oldest first, each once."""
+    """TF-IDF cosine. Only the query is weighed by rarity, so nothing stored goes stale. Add the oldest report first."""
 
     def __init__(self) -> None:
-        self._ids: list[int] = []
-        self._postings: dict[str, array[int]] = {}
+        self._ids = array("q")
+        self._postings: dict[str, array[int]] = {}  # each is a report's place, then a byte for the term's weight
 
     def add(self, id: int, title: str, text: str) -> None:
         weights = _weights(title, text)
@@ -28,20 +32,22 @@ class Index:
 
     def search(self, title: str, text: str, limit: int = 5) -> list[int]:
         """The ids of the most similar reports, best first. Those that share no term are left out."""
-        known = [(self._postings[t], weight) for t, weight in _weights(title, text).items() if t in self._postings]
-        scores = [0.0] * len(self._ids)
-        budget = MAX_POSTINGS
+        size, scores = len(self._ids), self._scores(_weights(title, text))
+        faded = [score and score * (FRESH + size - place) ** -FADING for place, score in enumerate(scores)]
+        return [self._ids[place] for place in heapq.nlargest(limit, range(size), faded.__getitem__) if faded[place]]
+
+    def _scores(self, query: dict[str, float]) -> list[float]:
+        known = [(self._postings[term], weight) for term, weight in query.items() if term in self._postings]
+        scores, read = [0.0] * len(self._ids), 0
         for postings, weight in sorted(known, key=lambda pair: len(pair[0])):
             weight *= math.log(1 + len(self._ids) / len(postings)) ** 2
             for posting in postings:
                 scores[posting >> 8] += weight * (posting & 255)
-            if (budget := budget - len(postings)) < 0:
+            if (read := read + len(postings)) > MOST_POSTINGS:
                 break
-        best = heapq.nlargest(limit, range(len(scores)), key=scores.__getitem__)
-        return [self._ids[place] for place in best if scores[place]]
+        return scores
 
 
 def _weights(title: str, text: str) -> dict[str, float]:
-    counts = Counter(words(text[:MAX_CHARACTERS]))
-    counts.update(list(words(title[:MAX_CHARACTERS])) * TITLE_WEIGHT)
+    counts = Counter([*words(title[:LONGEST])] * TITLE_REPEATS + [*words(text[:LONGEST])])
     return {term: 1 + math.log(count) for term, count in counts.items()}

@@ -31,3 +31,12 @@ def test_a_report_in_other_words_finds_the_first(index, number):
 def test_nothing_in_common_finds_nothing(index):
     index.add(1, "", "")
     assert index.search("zebra", "quux") == index.search("", "") == Index().search("a", "b") == []
+
+
+def test_the_newer_of_equals_comes_first_but_a_better_match_outlasts_many_reports():
+    index = Index()
+    index.add(1, "Export drops the last order", "")
+    for number in range(2, 2000):
+        index.add(number, f"The page of order {number} is slow", "")
+    assert index.search("The last order is dropped from the export", "")[0] == 1
+    assert index.search("slow page", "", limit=2) == [1999, 1998]
