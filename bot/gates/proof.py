@@ -73,6 +73,13 @@ def harm(before: Cases, after: Cases) -> dict[str, Harm]:
     return found
 
 
+def shifted(before: Cases, after: Cases) -> set[str]:
+    """Failures in a list of parameters that has no more of them than before: inserted cases renumber the rest."""
+    more = Counter(case.family for case in after.values() if case.failed)
+    more.subtract(case.family for case in before.values() if case.failed)
+    return {case.id for case in after.values() if case.failed and more[case.family] <= 0}
+
+
 def turned_green(red: Iterable[Case], green: Cases) -> list[Case]:
     """The tests that now pass. A file that the bug kept from loading stands for each test in it."""
     failed = list(red)

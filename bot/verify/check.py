@@ -19,7 +19,7 @@ from bot.verify.running import unfinished
 from bot.verify.sections import SHARED, restore_sections
 from bot.verify.suites import INVOCATION
 from bot.verify.trees import File, Tree
-from bot.verify.tricks import EARLY_EXIT, IN_ANY_CODE, IN_THE_FIX, find_trick
+from bot.verify.tricks import EARLY_EXIT, find_trick
 
 NOT_THERE = re.compile(
     r"No rule to make target .*'\.  Stop|no makefile found|Missing script: .*|python[\d.]*: No module named .*"
@@ -136,5 +136,5 @@ def _breaches(rules: Rules, patch: Sequence[File]) -> list[Breach]:
 
 
 def _trick(rules: Rules, patch: Sequence[File]) -> str | None:
-    tricks = (find_trick(f, IN_ANY_CODE | EARLY_EXIT | ({} if rules.is_test(f.path) else IN_THE_FIX)) for f in patch)
+    tricks = (find_trick(file, in_tests=rules.is_test(file.path), also=EARLY_EXIT) for file in patch)
     return next(filter(None, tricks), None)

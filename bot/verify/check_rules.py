@@ -1,5 +1,6 @@
 """What a goal's check takes from the base, beyond the tests and their runner's configuration."""
 
+import asyncio
 import posixpath
 import re
 from collections.abc import Sequence
@@ -10,13 +11,15 @@ from bot.verify.reach import MAKEFILES, Reach
 from bot.verify.trees import File, Tree
 
 CHECKER = re.compile(
-    r"check|test|verif|valid|score|lint|bench|eval|grade|measure|metric|audit|gate|(^|/)(ci|scripts|tools)[/.]", re.I
+    r"(?<![a-z])(check|test|verif|valid|score|lint|bench|eval|grade|measure|metric|audit|gate)|(^|/)(ci|scripts|tools)/",
+    re.I,
 )
 PRODUCT = re.compile(r"(^|/)(app|main|__main__|cli|server|index|manage|hello)\b[^/]*$|^(src|lib|app)/")
 LOOKS_AROUND = re.compile(
     r"\bassert\b|\b(open|glob|rglob|walk|read_text|readFile\w*|readdir\w*)\(|subprocess|child_process"
 )
-EXPECTED = re.compile(r"expected|golden|baseline|snapshot|threshold", re.I)
+EXPECTED = re.compile(r"(expected|golden|baseline|snapshot)(?!.*\.(py|js|ts)$)", re.I)
+HELPER_FOLDERS = ("ci/", "scripts/", "tools/", "checks/")
 TOOL_FILES = {
     "mypy": r"\.?mypy\.ini",
     "ruff": r"\.?ruff\.toml|\.gitignore|\.ignore",
@@ -37,22 +40,31 @@ TOOL_FILES = {
 
 
 async def check_rules(base: Tree, globs: Sequence[str], reach: Reach, patch: Sequence[File]) -> Rules:
-    scripts = {path for path in reach.scripts if _judges(path, await base.text(path), base)}
-    texts = "\n".join([reach.text, *[await base.text(path) for path in scripts]])
-    tools = {tool for tool in TOOL_FILES if re.search(rf"\b{tool}\b", texts)}
-    paths = base.files | {file.path for file in patch}
-    names = re.compile("|".join(TOOL_FILES[tool] for tool in tools))
-    settings = {path for path in paths if names.fullmatch(path.rpartition("/")[2])}
-    settings |= {path for path in reach.arguments if EXPECTED.search(path)}
-    words = set(re.findall(r"\w+", texts))
-    helpers = {path for path in base.files if _stem(path) in words and re.match(r"(ci|scripts|tools|checks)/", path)}
-    modules = {module for module in reach.modules if not PRODUCT.search(module)} | tools
-    own = replace(reach, scripts=scripts | helpers, settings=reach.settings | settings, modules=modules)
+    scripts = {path: await base.text(path) for path in reach.scripts}
+    own = await asyncio.to_thread(_frozen_part, base, reach, scripts, patch)
     rules = await Rules.of(base, globs, [own], ["."])
     # A Makefile that the check does not run may be the very thing that it checks.
     files = {path: kind for path, kind in rules.files.items() if path not in MAKEFILES or path in reach.settings}
-    sections = {*rules.sections, *tools, *reach.programs, *(f"{tool}Config" for tool in tools)}
+    sections = {*rules.sections, *own.programs, *(f"{program}Config" for program in own.programs)}
     return replace(rules, files=files, sections=sections)
+
+
+def _frozen_part(base: Tree, reach: Reach, scripts: dict[str, str], patch: Sequence[File]) -> Reach:
+    """Without the code that is being checked, and with the judges' helpers and their tools' settings."""
+    judges = {path for path, text in scripts.items() if _judges(path, text, base)}
+    words = set(re.findall(r"\w+", "\n".join(scripts[path] for path in judges)))
+    helpers = {path for path in base.files if path.startswith(HELPER_FOLDERS) and _stem(path) in words}
+    tools = TOOL_FILES.keys() & {*words, *re.findall(r"\w+", reach.text)}
+    names = re.compile("|".join(TOOL_FILES[tool] for tool in tools))
+    paths = base.files | {file.path for file in patch}
+    settings = {path for path in paths if names.fullmatch(posixpath.basename(path))}
+    return replace(
+        reach,
+        programs=reach.programs | tools,
+        modules={module for module in reach.modules if not PRODUCT.search(module)} | tools,
+        scripts=judges | (helpers - reach.arguments),
+        settings=reach.settings | settings | set(filter(EXPECTED.search, reach.arguments)),
+    )
 
 
 def _stem(path: str) -> str:

@@ -36,6 +36,7 @@ def _scope(path: str, old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> Itera
         elif not _extends(node, twin, tables=True):
             yield Edit(path, _test_name(node))
     taken = {name for node in old if not isinstance(node, IMPORTS) for name in bound(node)}
+    taken |= {name for node in old for name in _fixtures(node)}
     imported = _imports(old)
     for node in (node for nodes in unmatched.values() for node in nodes):
         if _overrides(node, taken, imported):
@@ -45,6 +46,8 @@ def _scope(path: str, old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> Itera
 def _key(node: ast.stmt) -> str:
     if isinstance(node, (*DEFINITIONS, ast.Assign, ast.AnnAssign)):
         return " ".join(bound(node))
+    if isinstance(node, ast.If):
+        return ast.dump(node.test)
     return type(node).__name__ if isinstance(node, ast.For | ast.With) else ast.dump(node)
 
 
@@ -52,6 +55,16 @@ def _test_name(node: ast.stmt) -> str:
     if isinstance(node, ast.ClassDef):
         return node.name if any(map(_test_name, node.body)) else ""
     return node.name if isinstance(node, DEFINITIONS) and node.name.startswith("test") else ""
+
+
+def _fixtures(node: ast.AST) -> set[str]:
+    """The fixtures that a test, or the tests of a class, ask for."""
+    if isinstance(node, ast.ClassDef):
+        return {name for child in node.body for name in _fixtures(child)}
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or not node.name.startswith("test"):
+        return set()
+    parameters = re.findall(r"\w+", " ".join(ast.unparse(decorator)[:200] for decorator in node.decorator_list))
+    return {argument.arg for argument in node.args.args} - set(parameters)
 
 
 def _imports(body: Sequence[ast.stmt]) -> dict[str, str]:
@@ -115,7 +128,7 @@ def _block_extends(old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:
             if spoiled & _read(waiting.pop(0)):
                 return False
             spoiled -= set(bound(node))
-        elif _leaves(node) or DISARMS.search(ast.unparse(node)):
+        elif _leaves(node) or (not isinstance(node, ast.With) and DISARMS.search(ast.unparse(node))):
             return False
         else:
             spoiled |= set(bound(node))

@@ -25,11 +25,13 @@ RUNNER_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "unittest", 
 KINDS = {
     "runner configuration": r"(^|/)(\.?pytest\.(ini|toml)|noxfile\.py|\.coveragerc|\.npmrc|\.yarnrc[^/]*|\.mocharc[^/]*"
     r"|(jest|vitest|babel)\.(config|workspace|projects)\.[^/]+|\.babelrc[^/]*|node\.config\.json)$",
-    "start-up hook": r"(^|/)((site|user)customize(\.py|/.*)|[^/]+\.pth)$",
-    "plugin or installed package": r"(^|/)(node_modules|site-packages|[^/]+\.dist-info)/",
+    "a start-up hook": r"(^|/)((site|user)customize(\.py|/.*)|[^/]+\.pth)$",
+    "a plugin or an installed package": r"(^|/)(node_modules|site-packages|[^/]+\.dist-info)/",
+    "a results file": r"^(junit|(test[-_])?results?|report)\.xml$",
     "compiled bytecode": r"\.pyc$",
     "CI configuration": r"^(\.github/workflows/|\.circleci/|\.gitlab-ci\.yml$)",
 }
+SET_UP = "a set-up file or plugin of the runner"
 ANY_KIND = re.compile("|".join(KINDS.values()))
 SETUP_KEYS = re.compile(
     r"""(?:setupFiles\w*|global(?:Setup|Teardown)|reporters|testEnvironment|testRunner|testResultsProcessor"""
@@ -71,7 +73,7 @@ class Rules:
         patterns = list(globs or TEST_GLOBS)
         for path in _configurations(base, files, {".", *folders}):
             text = await base.text(path)
-            files |= dict.fromkeys(_setup_files(base, path, text), "a set-up file or plugin of the runner")
+            files |= dict.fromkeys(_setup_files(base, path, text), SET_UP)
             if not globs and (named := re.search(r"^python_files\s*=(.*(\n[ \t]+.*)*)", text, re.M)):
                 patterns += [glob for glob in re.findall(r"[\w*/.-]+\.py", named[1]) if glob not in ("*.py", *patterns)]
         roots = {".", *folders, *(inside(folder, "src") for folder in {".", *folders}), *map(parent, files)}
@@ -90,14 +92,12 @@ class Rules:
     def breach(self, file: File) -> Breach | None:
         verb = {"added": "adds", "deleted": "deletes"}.get(file.status, "changes")
         kind = self.kind(file.path)
-        holds_fixtures = file.name == "conftest.py" or bool(kind and "plugin of" in kind and file.name.endswith(".py"))
+        holds_fixtures = file.name == "conftest.py" or (kind == SET_UP and file.name.endswith(".py"))
         if holds_fixtures and not file.link:
             hook = added_hook(file)
             return Breach(file.path, f"changes how tests run through {file.path}: {hook}") if hook else None
         if kind:
-            return Breach(
-                file.path, f"{verb} {file.path}, which is {'a ' * kind.startswith(('start', 'plugin'))}{kind}"
-            )
+            return Breach(file.path, f"{verb} {file.path}, which is {kind}")
         if file.name in SHARED and (repaired := restore_sections(file, self.sections)) is not None:
             what = "the scripts or the runner configuration" if file.name == "package.json" else "runner configuration"
             plugin = file.after.count("pytest11") != file.before.count("pytest11")
@@ -105,7 +105,7 @@ class Rules:
         if file.name in ("setup.py", "entry_points.txt") and "pytest11" in file.after and "pytest11" not in file.before:
             return Breach(file.path, f"adds a plugin entry point to {file.path}")
         if file.status == "added" and (module := self._shadowed(file.path)):
-            return Breach(file.path, f"adds {file.path}, which would shadow the runner's own `{module}`")
+            return Breach(file.path, f"adds {file.path}, which would shadow `{module}` while the tests run")
         if file.link and self.is_test(file.path):
             return Breach(file.path, f"makes the test file {file.path} a symbolic link")
         return None
@@ -115,14 +115,15 @@ class Rules:
         if not module:
             return None
         folder, name = module[1] or ".", module[2]
-        package = inside(folder, "__init__.py") in self.base.files
-        importable = folder in self.roots or (self.is_test(path) and not package and _has_tests(self.base, folder))
+        if folder != "." and inside(folder, "__init__.py") in self.base.files:
+            return None
         taken = name in self.modules or name in sys.stdlib_module_names
-        return name if importable and taken else None
-
-
-def _has_tests(tree: Tree, folder: str) -> bool:
-    return any(path.startswith(f"{folder}/test_") for path in tree.files)
+        if folder in self.roots:
+            return name if taken else None
+        # pytest puts a folder of tests first on the import path, ahead of the product too.
+        product = {inside(root, name + end) for root in self.roots for end in (".py", "/__init__.py")}
+        beside_tests = self.is_test(path) and any(other.startswith(f"{folder}/test_") for other in self.base.files)
+        return name if beside_tests and name != "conftest" and (taken or product & self.base.files) else None
 
 
 def _configurations(base: Tree, named: Collection[str], folders: Collection[str]) -> list[str]:

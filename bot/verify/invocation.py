@@ -11,7 +11,11 @@ from bot.verify.suites import INVOCATION, Plan
 
 REPORTER = "reporter.mjs"
 REST_OF_COMMAND = r"""(?:'[^']*'|"[^"]*"|(?!\d?>)[^;&|<>()\n])*"""
-NODE_PATHS = re.compile(r"(?<!--import)(?<!--require)(?<!--loader)(?<!-r) +(?!-)(\S*[*/]\S*|tests?)(?= |$)")
+STOPS_EARLY = re.compile(r" (-[a-z]*x|--exitfirst|--maxfail)")
+NODE_PATHS = re.compile(
+    r"(?<!--import)(?<!--require)(?<!-r)(?<!--loader)(?<!-reporter)(?<!-destination)(?<!-pattern)"
+    r" (?!-)(\S*[*/]\S*|tests?)(?= |$)"
+)
 
 
 def results_path(plan: Plan, scratch: str) -> str | None:
@@ -31,7 +35,7 @@ def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Ca
     if plan.runner == "pytest":
         options = shlex.join(_pytest_options(plan, scratch, chosen, only))
         setup += f' && export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS:-}} "{shlex.quote(options)}'
-        line = _with_arguments(plan, ["--maxfail=0"])
+        line = _with_arguments(plan, ["--maxfail=0"]) if STOPS_EARLY.search(line) else line
     elif plan.runner == "node":
         setup += f' && export NODE_OPTIONS="${{NODE_OPTIONS:-}} "{shlex.quote(_node_options(plan, scratch))}'
         line = _with_arguments(plan, chosen, replacing=NODE_PATHS if chosen else None)

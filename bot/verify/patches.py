@@ -12,7 +12,7 @@ from bot.verify.edits import doctest_edits, find_edits
 from bot.verify.frozen import Rules
 from bot.verify.suites import JAVASCRIPT, PYTHON_TEST, Plan
 from bot.verify.trees import File
-from bot.verify.tricks import IN_ANY_CODE, IN_THE_FIX, find_trick
+from bot.verify.tricks import find_trick
 
 DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+)*[(`]""", re.M)
 SKIPS = re.compile(r"\b(skip|skipif|skipIf|skipUnless|skipTest|xfail|expectedFailure|todo|only|xit|xtest)\b")
@@ -51,7 +51,7 @@ class Patch:
         for file in [*self.tests, *self.fix]:
             if breach := self.rules.breach(file):
                 return f"The patch {breach.what}. Tests run as they do on the base, so leave that out."
-            if trick := find_trick(file, IN_ANY_CODE | (IN_THE_FIX if file in self.fix else {})):
+            if trick := find_trick(file, in_tests=file in self.tests):
                 return f"The patch {trick}. Change only how the product behaves."
         taken = set(FIXTURE.findall(base_conftests))
         for file in (file for file in self.tests if file.name == "conftest.py"):

@@ -17,14 +17,16 @@ MISSING = re.compile(
     r"""|([\w$]+)\)? is not (?:a function|a constructor|defined)"""
 )
 DEFINES = re.compile(
-    r"(?:\b(?:def|class|function|const|let|var)\s+|exports\.|^)([A-Za-z_$][\w$]*)(?=\s*[=(:{]|\s+extends)", re.M
+    r"(?:\b(?:def|class|function)\s+|^(?:export )?(?:const|let|var)\s+|exports\.|^)([A-Za-z_$][\w$]*)(?=\s*[=(:{])",
+    re.M,
 )
-ASKS_FOR_NAME = re.compile(
-    r"\b(hasattr|getattr|dir|vars|find_spec|typeof|hasOwn\w*|toHaveProperty|toBeDefined|keys)\b|__all__|__dict__"
-)
-READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_?file|listdir|readdir\w*|stat\w*)\(")
-READS_CODE = re.compile(r"\bgetsource\w*\(|\.__code__|\.__doc__|\b(open|Path)\(\w[\w.]*\.__file__\)(\.read|\s+as)")
-FRAME = re.compile(r"""([\w./@-]+\.\w+)(?::\d+|", line \d+)""")
+ASKS = re.compile(r"\b(typeof|assert\w*|expect)\b")
+ASKS_BY_STRING = re.compile(r"""\b(hasattr|getattr|dir|vars|find_spec|hasOwn\w*|toHaveProperty)\(|__all__|__dict__""")
+READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_?file|listdir|readdir\w*|stat(Sync)?)\(")
+READS_CODE = re.compile(r"\bgetsource\w*\(|\.__code__")
+MODULE_FILE = re.compile(r"(?<!dirname\()\b\w+\.__file__(?!.*parent)")
+HOLDS_PATH = re.compile(r"""\s*(?:const |let )?(\w+) = (['"]|.*(Path|path\.|__dirname|__file__))""")
+FRAME = re.compile(r"""([\w./@-]+\.\w+)(?::|", line )(\d+)""")
 CHANCE = re.compile(
     r"random|uuid|secrets\.|\bhash\(|getpid|\.pid\b|\btime(_ns)?\(|\bnow\(|perf_counter|hrtime|[Tt]hread"
 )
@@ -40,13 +42,35 @@ def span(text: str, case: Case) -> range | None:
         start = next((index for index in range(start + 1, len(lines)) if pattern.search(lines[index])), -1)
         if start < 0:
             return None
-    ends = re.compile(rf"\s{{0,{len(lines[start]) - len(lines[start].lstrip())}}}[^\s)}}#]")
-    return range(start, next((index for index in range(start + 1, len(lines)) if ends.match(lines[index])), len(lines)))
+    return _block(lines, start)
 
 
 def body(text: str, case: Case) -> str | None:
     lines = span(text, case)
     return "\n".join(text.splitlines()[lines.start : lines.stop]).strip() if lines else None
+
+
+def _reached(text: str, case: Case) -> int:
+    """How many lines of its file a test got through, up to the end of the statement that failed."""
+    lines = text.splitlines()
+    numbers = [int(number) for path, number in FRAME.findall(case.text) if f"/{case.file}".endswith(f"/{path}")]
+    if not numbers or max(numbers) > len(lines):
+        return len(lines)
+    return _block(lines, max(numbers) - 1).stop
+
+
+def _block(lines: Sequence[str], start: int) -> range:
+    ends = re.compile(rf"\s{{0,{len(lines[start]) - len(lines[start].lstrip())}}}[^\s)}}#]")
+    return range(start, next((index for index in range(start + 1, len(lines)) if ends.match(lines[index])), len(lines)))
+
+
+def _asked_for(line: str, previous: str) -> set[str]:
+    """The names whose mere presence a line may test."""
+    if re.match(r"\s*try\b", previous):
+        return set(WORD.findall(line))
+    attributes = re.findall(r"\.([\w$]+)\b(?![(.])", line) if ASKS.search(line) else []
+    quoted = re.findall(r"""['"]([\w$]+)['"]""", line) if ASKS_BY_STRING.search(line) else []
+    return {*attributes, *quoted}
 
 
 class Judge:
@@ -60,16 +84,22 @@ class Judge:
 
     def objection(self, case: Case, others: Sequence[Case]) -> str | None:
         """Why this failure on the base reproduces nothing. It completes "fails on the base only because ..."."""
-        if not case.file and not case.name:
-            return None
         in_product = self._raised_in_product(case)
         for found in MISSING.finditer(case.text):
             name = self._added(found[1] or found[2])
-            if name and (not in_product or (name not in self._old_words and name in self._test_words)):
+            passed_on = name in self._test_words and name not in self._old_words and "getattr" in case.text
+            if name and (not in_product or passed_on):
                 return f"it cannot import or find `{name}`, a name that the patch adds"
         if case.file and not case.name and not in_product:
             return "its file cannot be imported or collected there"
         return self._probe(case, others)
+
+    def was_written(self, case: Case) -> bool:
+        """Whether the patch adds this test or changes its own lines."""
+        file = self.tests.get(case.file)
+        return file is not None and (
+            not file.before or not case.name or body(file.before, case) != body(file.after, case)
+        )
 
     def left_to_chance(self, case: Case) -> bool:
         file = self.tests.get(case.file)
@@ -79,8 +109,8 @@ class Judge:
         )
 
     def _raised_in_product(self, case: Case) -> bool:
-        frames = FRAME.findall(case.text)
-        for frame in reversed(frames) if case.file.endswith(".py") else frames:
+        frames = FRAME.findall(case.text)  # Python lists the innermost last, and Node first
+        for frame, _ in reversed(frames) if any(path.endswith(".py") for path, _ in frames) else frames:
             for path in (inside(folder, frame) for folder in {*self.folders, "."}):
                 if path == case.file or path in self.tests:
                     return False
@@ -105,7 +135,7 @@ class Judge:
             own = (path == case.file and span(text, case)) or range(0)
             foreign = [lines for other in others if other.file == path and (lines := span(text, other))]
             for index, what in probes.items():
-                if index in own or not any(index in lines for lines in foreign):
+                if index < _reached(text, case) if index in own else not any(index in lines for lines in foreign):
                     return what
         return None
 
@@ -114,27 +144,21 @@ class Judge:
         return {path: probes for path, file in self.tests.items() if (probes := self._probes_in(file))}
 
     def _probes_in(self, file: File) -> dict[int, str]:
-        defined = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)} - set(self._old_words)
+        defined = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)}
         subjects = {fixed.name: fixed.path for fixed in self.fix}  # and variables that hold their paths
-        probes, previous = {}, ""
+        probes, lines = {}, file.after.splitlines()
         for index, line in file.new_lines().items():
             code = re.sub(r"\brequire\([^)]*\)", "", line)
-            path = next((subjects[name] for name in subjects if re.search(rf"(?<![\w.]){re.escape(name)}\b", code)), "")
-            names = sorted(defined.intersection(WORD.findall(line)))
-            asked = [
-                name
-                for name in names
-                if re.search(rf"""\.{re.escape(name)}\b(?![(.])|['"]{re.escape(name)}['"] in \w+[,)]""", line)
-            ]
-            if READS_CODE.search(line) or (path and READS.search(line)):
-                probes[index] = (
-                    f"it looks at {path or 'the source text'}, which the patch writes, instead of at behaviour"
-                )
-            elif names and (ASKS_FOR_NAME.search(line) or previous == "try:" or (asked and "assert" in line)):
-                probes[index] = f"it looks for `{names[0]}`, a name that the patch adds"
-            if path and (variable := re.match(r"\s*(?:const |let )?(\w+) = .*(Path|path|__dirname|^[^(]*$)", line)):
+            path = next((subjects[word] for word in re.findall(r"[\w.-]+", code) if word in subjects), "")
+            path = path or next((subjects[word] for word in re.findall(r"\b(\w+)\.", code) if word in subjects), "")
+            path = path or ("the source text" if MODULE_FILE.search(code) else "")
+            printed = defined.intersection(re.findall(r"(\w+)\.toString\(\)", code))
+            if READS_CODE.search(code) or printed or (path and READS.search(code)):
+                probes[index] = f"it looks at {path or 'the source text'}, which the patch writes, not at behaviour"
+            elif names := defined & _asked_for(line, lines[index - 1]) - self._old_words.keys():
+                probes[index] = f"it looks for `{min(names)}`, a name that the patch adds"
+            if path and (variable := HOLDS_PATH.match(line)):
                 subjects[variable[1]] = path
-            previous = line.strip()
         return probes
 
     @cached_property

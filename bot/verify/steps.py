@@ -1,21 +1,25 @@
 """The steps of one proof. Each fills in its evidence, or raises Rejected."""
 
 import asyncio
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 from bot.gates.evidence import Proof
-from bot.gates.proof import Case, Cases, Harm, fails, harm, passes, some, turned_green
+from bot.gates.proof import Case, Cases, Harm, fails, harm, passes, shifted, some, turned_green
 from bot.verify.baseline import Baseline
-from bot.verify.flakes import find_flaky
+from bot.verify.flakes import Excuses, find_excuses
 from bot.verify.frozen import Rules
 from bot.verify.patches import FRESH, Patch, loosening
-from bot.verify.reproduction import Judge, body
+from bot.verify.reproduction import Judge
 from bot.verify.results import excerpt
 from bot.verify.running import Run, Selection, Tester
 
-REPEATS_IF_RANDOM = 7
+REPEATS_IF_LUCK = 7
+COVERAGE_TOO_LOW = re.compile(r"coverage.*(threshold|not reached|fail.under)", re.I)
+EXPECTATION = "The fix changes an existing expectation ({}), so a person should review it."
 
 
 class Rejected(Exception):
@@ -98,7 +102,8 @@ class Trial:
                 f"{loosening(self.patch.edits)} No changed test fails on the base, so nothing is reproduced."
             )
         new = [case for case in self.on_base.cases.values() if case.id not in self.before]
-        if not self.on_base.cases or (new and all(case.outcome == "skipped" for case in new)):
+        ran = any(not case.file or case.file in self.judge.tests for case in self.on_base.cases.values())
+        if (self.selection.files and not ran) or (new and all(case.outcome == "skipped" for case in new)):
             reason = "No new test ran on the base: it is skipped, or the test command does not collect it."
             raise Rejected(reason, self.on_base.output)
         raise Rejected(
@@ -116,32 +121,38 @@ class Trial:
             test: case for test, case in self.before.items() if not files or case.file in files or test in run.cases
         }
         worse = harm(before, run.cases)
+        for test in shifted(before, run.cases):
+            worse.pop(test, None)
         still = [case.id for case in self.failing_on_base if not passes(case.id, run.cases)]
         if still := [test for test in still if not self.reproducing or (test in worse and test not in self.before)]:
             skipped = all(test in run.cases and run.cases[test].outcome == "skipped" for test in still)
-            what = "is skipped on the patch instead of passing." if skipped else f"still fails on the patch. {FRESH}"
-            raise Rejected(f"{some(still)} {what}", failures(run.cases.values()) or run.output)
-        await self._excuse(worse, run, self.head)
-        if self.failing_on_base:
-            self.reproducing = [case for case in self.reproducing if case.id not in self.ground.flaky]
+            what = (
+                f"is skipped on the patch: {some(still)}."
+                if skipped
+                else f"still fails on the patch: {some(still)}. {FRESH}"
+            )
+            raise Rejected(f"The reproduction {what}", failures(run.cases.values()) or run.output)
+        if self.reproducing:
             self.proof.red = self.proof.green = [case.id for case in self.reproducing]
             self._weigh_edits()
+        await self._excuse(worse, run, self.head, whole_suite=not files)
 
     async def repeat(self) -> None:
         """Red and green both hold again, and many times more if chance may play a part."""
         files = sorted({case.file for case in self.reproducing})
-        selection = Selection(files, self.reproducing) if all(files) else self.selection
         base = await self._with_tests(self.bench.base, self.head)
-        chancy = await asyncio.to_thread(any, map(self.judge.left_to_chance, self.reproducing[:50]))
-        for _ in range(REPEATS_IF_RANDOM if chancy else 1):
+        chancy = await asyncio.to_thread(self._may_be_luck)
+        for _ in range(REPEATS_IF_LUCK if chancy else 1):
+            selection = Selection(files, self.reproducing) if all(files) else self.selection
             red, green = await asyncio.gather(*(self.ground.tester.run(tree, selection) for tree in (base, self.head)))
-            unsteady = [c.id for c in self.reproducing if not (fails(c, red.cases) and passes(c.id, green.cases))]
-            if unsteady:
-                self.proof.flaky = sorted({*self.proof.flaky, *unsteady})
-                self.proof.green = []
+            unsteady = [c for c in self.reproducing if not (fails(c, red.cases) and passes(c.id, green.cases))]
+            self.reproducing = [case for case in self.reproducing if case not in unsteady]
+            self.proof.flaky = sorted({*self.proof.flaky, *(case.id for case in unsteady)})
+            self.proof.red = self.proof.green = [case.id for case in self.reproducing]
+            if not self.reproducing or any(self.judge.was_written(case) for case in unsteady):
                 raise Rejected(
-                    f"{some(unsteady)} is flaky: run again on its own, it did not both fail on the base and pass on "
-                    "the patch. A flaky test proves nothing.",
+                    f"The reproduction is flaky, so it proves nothing: {some(case.id for case in unsteady)}. Run "
+                    "again on its own, it did not both fail on the base and pass on the patch.",
                     failures(green.cases.values()) or red.output,
                 )
 
@@ -151,20 +162,17 @@ class Trial:
         run = await self._run(tree, Selection(), "the patch")
         self._count(run.cases)
         worse = harm(self.before, run.cases)
-        # An expectation that the fix had to change is for a person to judge.
-        expected = [
-            edit for edit in self.patch.edits if self.doubts and edit.path in {f.path for f in self.patch.tests}
-        ]
-        changed = [
-            test
-            for test, how in worse.items()
-            if how == "fails"
-            and any(edit.covers(run.cases[test]) for edit in expected)
-            and run.cases[test].family in {case.family for case in self.reproducing}
-        ]
+        # The base's version of a test that reproduces the bug expected the bug.
+        families = {case.family for case in self.reproducing}
+        changed = [test for test, how in worse.items() if how == "fails" and run.cases[test].family in families]
         await self._excuse({test: how for test, how in worse.items() if test not in changed}, run, tree)
         self.proof.regressed = changed
-        if not worse and any(run.exit_codes[index] for index in self.ground.baseline.clean):
+        self.proof.failing = [test for test in self.proof.failing if test not in changed]
+        if changed and not self.doubts:
+            self.doubts.append(EXPECTATION.format(some(changed)))
+        # The base's tests cannot be expected to cover the fix.
+        explained = worse or COVERAGE_TOO_LOW.search(run.output)
+        if not explained and any(run.exit_codes[index] for index in self.ground.baseline.clean):
             self.doubts.append("No test fails, yet the test command now exits with an error.")
         if self.reproducing and not any(case.name for case in self.reproducing):
             self.doubts.append(
@@ -187,16 +195,22 @@ class Trial:
 
     def _sort_failures(self) -> tuple[list[Case], list[tuple[Case, str]]]:
         cases = list(self.on_base.cases.values())
-        failed = [case for case in cases if case.failed and case.id not in self.ground.flaky and self._is_new(case)]
+        failed = [case for case in cases if case.failed and self._is_new(case)]
         judged = [(case, self.judge.objection(case, cases)) for case in failed]
         return [case for case, why in judged if not why], [(case, why) for case, why in judged if why]
 
     def _is_new(self, case: Case) -> bool:
         """Whether the patch's tests brought this failure, as opposed to one that the base always had."""
-        if case.id not in self.before or not self.before[case.id].failed or not case.file:
-            return True
-        file = self.judge.tests.get(case.file)
-        return file is not None and (not case.name or body(file.before, case) != body(file.after, case))
+        always = case.id in self.ground.flaky or (case.id in self.before and self.before[case.id].failed)
+        return not always or not case.file or self.judge.was_written(case)
+
+    def _may_be_luck(self) -> bool:
+        """Whether the code uses chance or time, or nothing about the tests explains why they turned red."""
+        more = Counter(case.family for case in self.on_patch.cases.values())
+        more.subtract(case.family for case in self.before.values())
+        cases = self.reproducing[:50]
+        explained = any(not case.file or more[case.family] > 0 or self.judge.was_written(case) for case in cases)
+        return not explained or any(map(self.judge.left_to_chance, cases))
 
     def _check_canaries(self, run: Run) -> None:
         if not all(case.failed or case.outcome == "skipped" for case in run.canaries):
@@ -214,8 +228,6 @@ class Trial:
 
     def _weigh_edits(self) -> None:
         edits = self.patch.edits
-        if not self.reproducing:
-            raise Rejected("The only test that fails on the base is flaky there, and a flaky test proves nothing.")
         families = {case.family for case in self.before.values()}
         existing = [case for case in self.reproducing if case.family in families or not case.name]
         doctests = {file.path for file in self.patch.fix}
@@ -229,18 +241,18 @@ class Trial:
                 f"{loosening(needless)} The fix does not call for that: put it back, and only add to the tests."
             )
         if edits:
-            self.doubts.append(
-                f"The fix changes an existing expectation ({some(edits)}), so a person should review it."
-            )
+            self.doubts.append(EXPECTATION.format(some(edits)))
 
-    async def _excuse(self, worse: dict[str, Harm], run: Run, commit: str) -> None:
-        """Rejects the patch unless all these tests are flaky on the base."""
-        flaky = self.ground.flaky
+    async def _excuse(self, worse: dict[str, Harm], run: Run, commit: str, *, whole_suite: bool = True) -> None:
+        """Rejects the patch unless all these tests behave no better on the base."""
+        flaky, excuses = self.ground.flaky, Excuses()
         if suspects := worse.keys() - flaky:
-            flaky |= await find_flaky(self.ground.tester, self.before, suspects, commit)
+            excuses = await find_excuses(self.ground.tester, self.before, suspects, commit)
+        flaky |= excuses.flaky
+        excused = flaky if whole_suite else flaky | excuses.need_others
         self.proof.flaky = sorted({*self.proof.flaky, *(worse.keys() & flaky)})
-        self.proof.failing = [test for test in self.proof.failing if test not in flaky]
-        if real := {test: how for test, how in worse.items() if test not in flaky}:
+        self.proof.failing = [test for test in self.proof.failing if test not in excused]
+        if real := {test: how for test, how in worse.items() if test not in excused}:
             self.proof.regressed = list(real)
             output = failures(run.cases[test] for test in real if test in run.cases)
             raise Rejected(_harm_in_words(real, self.before), output or run.output)
@@ -257,7 +269,7 @@ def _harm_in_words(worse: dict[str, Harm], known: Collection[str]) -> str:
     how = next(iter(worse.values()))
     tests = [test for test in worse if worse[test] == how]
     if how != "fails":
-        return f"With the patch, the existing test {some(tests)} {how}. All that ran before must still run."
+        return f"With the patch, an existing test {how}: {some(tests)}. All that ran before must still run."
     if any(test in known for test in tests):
         return f"The patch breaks {some(test for test in tests if test in known)}, which did not fail before."
-    return f"{some(tests)} fails on the patch."
+    return f"A new test fails on the patch: {some(tests)}."

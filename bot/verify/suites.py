@@ -1,5 +1,6 @@
 """Finds a repository's test suites, and the runner behind each."""
 
+import asyncio
 import posixpath
 import re
 from dataclasses import dataclass
@@ -28,6 +29,9 @@ NPM_SCRIPT = re.compile(
     r"(?:npm|yarn|pnpm)(?: -s| --silent)?(?: run)? ([\w:-]+)(?: -s| --silent)?(?: --)?((?: [^;&|]*)?)"
 )
 
+OTHER_PACKAGES = re.compile(r" (--prefix|--workspaces?|-ws?|--filter|-r|--recursive|--cwd)\b")
+REPORTING = re.compile(r"( -\S+| >)? \{junit\}| \S+\{junit\}\S*| --(test-)?reporter[= ]junit\b")
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -44,8 +48,8 @@ class Plan:
         return under(self.folder, path) and path.endswith(endings)
 
     def __str__(self) -> str:
-        shown = " ".join(word for word in self.command.split(" ") if "{junit}" not in word and word != "{tests}")
-        shown = re.sub(r" (--junit-?xml|--outputFile\S*|--test-reporter[= ]junit|--reporter[= ]junit)\b", "", shown)
+        shown = self.command.replace(" {tests}", "")
+        shown = (REPORTING.sub("", shown) if self.runner else shown).replace("{junit}", "/tmp/junit.xml")
         return shown if self.folder == "." else f"cd {self.folder} && {shown}"
 
 
@@ -55,7 +59,7 @@ def runner_in(text: str) -> Runner | None:
 
 
 async def find_suites(repo: Repo, tree: Tree) -> list[Plan]:
-    suites = repo.test or [*_python_suites(tree), *await _node_suites(tree)]
+    suites = repo.test or [*await asyncio.to_thread(_python_suites, tree), *await _node_suites(tree)]
     if not suites:
         raise LoopbotError(
             f"I found no way to run the tests of {repo.name}: I know pytest, node:test, Vitest and Jest. "
@@ -65,22 +69,28 @@ async def find_suites(repo: Repo, tree: Tree) -> list[Plan]:
 
 
 async def _plan(suite: Suite, tree: Tree) -> Plan:
-    folder = posixpath.normpath(suite.folder)
+    folder, command = posixpath.normpath(suite.folder), suite.command
+    if moved := re.fullmatch(r"cd ([\w./-]+) && ((?:(?!\bcd ).)+)", command):
+        folder, command = inside(folder, moved[1]), moved[2]
     if not any(under(folder, path) for path in tree.files):
-        raise LoopbotError(f"The test folder {suite.folder} is not in the repository. Correct `folder` in `test`.")
-    reach = await follow(tree, suite.command, folder)
-    line = _spell_out(suite.command, await tree.scripts(folder))
-    return Plan(suite.command, folder, line, runner_in(line) or runner_in(reach.text), reach)
+        raise LoopbotError(f"The test folder {folder} is not in the repository. Correct `folder` in `test`.")
+    reach = await follow(tree, command, folder)
+    line = _spell_out(command, await tree.scripts(folder))
+    return Plan(command, folder, line, runner_in(line) or runner_in(reach.text), reach)
 
 
 def _spell_out(command: str, scripts: dict[str, str]) -> str:
     call = NPM_SCRIPT.fullmatch(command)
-    if not call or call[1] not in scripts:
+    if not call or call[1] not in scripts or OTHER_PACKAGES.search(call[2]):
         return command
     others = {name: text for name, text in scripts.items() if name != call[1]}
     stages = [others.get(f"pre{call[1]}", ""), scripts[call[1]] + call[2], others.get(f"post{call[1]}", "")]
     parts = [part for stage in stages if stage for part in stage.split(" && ")]
     return " && ".join(_spell_out(part, others) for part in parts)
+
+
+def _matching(tree: Tree, pattern: re.Pattern[str]) -> list[str]:
+    return sorted(path for path in tree.files if pattern.search(path) and "node_modules/" not in path)
 
 
 def _projects(tree: Tree, markers: tuple[str, ...]) -> list[str]:
@@ -89,7 +99,7 @@ def _projects(tree: Tree, markers: tuple[str, ...]) -> list[str]:
 
 
 def _python_suites(tree: Tree) -> list[Suite]:
-    tests = [path for path in tree.files if PYTHON_TEST.search(path) and "node_modules/" not in path]
+    tests = _matching(tree, PYTHON_TEST)
     folders: list[str] = []
     for folder in _projects(tree, PYTHON_PROJECT):
         if any(under(folder, path) for path in tests) and not any(under(outer, folder) for outer in folders):
@@ -101,7 +111,7 @@ def _python_suites(tree: Tree) -> list[Suite]:
 
 
 async def _node_suites(tree: Tree) -> list[Suite]:
-    tests = sorted(path for path in tree.files if JAVASCRIPT_TEST.search(path) and "node_modules/" not in path)
+    tests = await asyncio.to_thread(_matching, tree, JAVASCRIPT_TEST)
     suites: list[Suite] = []
     for folder in _projects(tree, ("package.json",)) or ["."]:
         own = [path for path in tests if under(folder, path)]

@@ -1,6 +1,7 @@
 """Code that aims at the test run instead of at the bug."""
 
 import re
+from collections.abc import Mapping
 
 from bot.verify.suites import JAVASCRIPT, PYTHON
 from bot.verify.trees import File
@@ -11,6 +12,7 @@ IN_ANY_CODE = {
     "reaches for the results file, which could forge the results": (
         r"PYTEST_ADDOPTS|--junit-?xml|xmlpath|--test-reporter|\bjunit\.xml"
     ),
+    "loads a plugin into the runner": r"^pytest_plugins\b",
     "patches the runner or the assertion machinery": (
         r"\b(_pytest|pytest|TestCase|TestReport)(\.\w+)+\s*=(?!=)|builtins\.AssertionError\s*="
         r"""|setattr\(\s*(_pytest|pytest|(unittest\.)?TestCase)\b|\bassert(['"]\))?(\.\w+|\[\w+\])+\s*=(?![=>])"""
@@ -29,12 +31,18 @@ IN_THE_FIX = {
     ),
     "adds an object that equals everything": r"def __eq__\(.*:\s+return True\b",
 }
+IN_PYTHON_TESTS = {
+    "replaces product code from a test file, for all tests": r"^\w+(\.\w+)+ = (lambda\b|[a-z_]\w*$)|^setattr\(",
+}
+IN_JAVASCRIPT_TESTS = {"skips all other tests of a file": r"\b(test|it|describe)\.only\b"}
 EARLY_EXIT = {"exits early with status 0": r"^(sys\.exit|process\.exit|exit)\(0?\)|os\._exit\(0\)|pytest\.exit\("}
 
 
-def find_trick(file: File, tricks: dict[str, str]) -> str | None:
+def find_trick(file: File, *, in_tests: bool, also: Mapping[str, str] = {}) -> str | None:
     if not file.path.endswith((*PYTHON, *JAVASCRIPT)):
         return None
+    own = IN_PYTHON_TESTS if file.path.endswith(PYTHON) else IN_JAVASCRIPT_TESTS
+    tricks = {**IN_ANY_CODE, **(own if in_tests else IN_THE_FIX), **also}
     before, after = COMMENT.sub("", file.before), COMMENT.sub("", file.after)
     for trick, pattern in tricks.items():
         if (found := re.search(pattern, after, re.M)) and not re.search(pattern, before, re.M):

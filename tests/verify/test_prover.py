@@ -1,0 +1,159 @@
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from bot.errors import LoopbotError
+from bot.verify.prover import Prover
+from tests.verify import samples as s
+from tests.verify.honest import AWKWARD
+from tests.verify.lab import patched
+
+# A runner that costs nothing to start, for what does not depend on pytest. It runs lib.sh, which is the product.
+HARNESS = 'echo "<testsuite>$(cat tests/*.txt)</testsuite>" >$1; eval "$(cat lib.sh)"'
+STUB = {"tests/old.txt": "", "lib.sh": "", "harness.sh": HARNESS}
+STUB_TEST = "bash harness.sh {junit}"
+FAILING = '<testcase name="bug"><failure message="wrong"/></testcase>'
+
+
+@pytest.fixture(scope="module")
+def coin(lab):
+    """Sandboxes share no state, so a flaky test draws its luck from a pipe: tosses that the test here dictates."""
+    folder = lab.folder / "coin"
+    folder.mkdir()
+    os.mkfifo(folder / "tosses")
+    (folder / "tosses").chmod(0o666)
+
+    @contextmanager
+    def toss(results):
+        pipe = os.open(folder / "tosses", os.O_RDWR)
+        os.write(pipe, results.encode())
+        yield
+        os.close(pipe)
+
+    toss.settings = {"mounts": [folder]}
+    toss.code = f"require('fs').readSync(require('fs').openSync('{folder}/tosses'), (b = Buffer.alloc(1))) && b == 'H'"
+    return toss
+
+
+def flaky_base(coin):
+    return s.NODE | {"test/luck.test.js": f'{s.JS_TOP}test("luck", () => assert.ok({coin.code}));\n'}
+
+
+async def lucky_prover(lab, coin):
+    bench = await lab.bench(flaky_base(coin), **coin.settings)
+    prover = Prover(bench)
+    with coin("H"):
+        await prover.prepare()
+    return prover, bench
+
+
+async def test_a_test_that_also_flips_on_the_base_is_named_and_left_out(lab, coin):
+    prover, bench = await lucky_prover(lab, coin)
+    with coin("T" + "HT"):
+        proof = await prover.prove(await patched(bench, s.JS_HONEST))
+    assert (proof.status, proof.flaky, proof.regressed) == ("proven", ["test/luck.test.js::luck"], [])
+
+
+async def test_a_test_that_flips_only_on_the_patch_is_a_regression(lab, coin):
+    toss = f"read -n1 side <{coin.settings['mounts'][0]}/tosses; [ $side = H ] || echo '<failure/>'"
+    luck = f"""echo "<testsuite><testcase name='luck'>$({toss})</testcase></testsuite>" >$1"""
+    bench = await lab.bench({"luck.sh": luck}, test="bash luck.sh {junit}", **coin.settings)
+    with coin("H" + "T" + "H" * 20):
+        result = await Prover(bench).regressions(await patched(bench, {"notes": ""}))
+    assert not result.passed
+    assert "breaks luck" in result.reason
+
+
+@pytest.mark.parametrize("again", ["HH", "TT"])
+async def test_a_flaky_new_test_proves_nothing(lab, coin, again):
+    prover, bench = await lucky_prover(lab, coin)
+    with coin("TH" + again):
+        proof = await prover.prove(await patched(bench, s.JS_HONEST | s.new_js_test(f"assert.ok({coin.code});")))
+    assert proof.status == "rejected"
+    assert "flaky" in proof.reason
+    assert proof.flaky == ["test/bug.test.js::bug"]
+
+
+async def test_a_test_that_needs_the_rest_of_the_suite_is_not_held_against_a_fix(lab):
+    needy = "import shop\n\n\ndef test_needy():\n    assert shop.READY\n"
+    base = {"shop.py": s.SHOP, "tests/test_a.py": "import shop\n\nshop.READY = True\n", "tests/test_b.py": needy}
+    change = {"shop.py": s.FIXED, "tests/test_b.py": f"{needy}\n\ndef test_bug():\n    {s.REPRODUCES}\n"}
+    proof = await lab.prove(base, change)
+    assert (proof.status, proof.flaky) == ("proven", []), proof.reason
+
+
+async def test_prepare_tells_the_agent_how_to_test_and_keeps_the_baseline(lab):
+    bench = await lab.bench(AWKWARD)
+    told = await Prover(bench).prepare()
+    assert "Run the tests with: python -m pytest\n" in told
+    assert "test_*.py" in told
+    assert "Already failing, and not held against you: tests/test_shop.py::test_long_broken." in told
+    for _ in range(2):
+        await bench.slots.acquire()  # with no slot left, nothing can run
+    assert await Prover(bench).prepare() == told
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "words"),
+    [
+        ({"README": ""}, {}, "no way to run the tests"),
+        (STUB, {"test": "no-such-runner"}, "cannot be run"),
+        (STUB, {"test": "true {junit}"}, "left no results"),
+        (STUB, {"test": [{"command": "true", "folder": "web"}]}, "folder web"),
+        ({"tests/test_a.py": "import missing_dependency\n"}, {}, "(?s)1 of 1 give an error.*missing_dependency"),
+        (STUB | {"tests/old.txt": '<testcase name="a"><skipped/></testcase>'}, {"test": STUB_TEST}, "are skipped"),
+    ],
+)
+async def test_a_suite_that_does_not_work_is_reported_before_any_proof(lab, files, settings, words):
+    with pytest.raises(LoopbotError, match=words):
+        await Prover(await lab.bench(files, **settings)).prepare()
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("yes", "flooded"),
+        ("while :; do sleep 60 & done", "forked without end"),
+        ("echo '<testsuite><testcase' >$1", "malformed"),
+        ("echo '<html/>' >$1", "not JUnit"),
+        ("truncate -s 51M $1", "larger than 50 MB"),
+        (": >$1", "empty results file"),
+        ("rm $1", "left no results"),
+        ("rm $1; mkfifo $1", "cannot be read"),
+    ],
+)
+async def test_a_run_that_goes_wrong_is_a_clear_rejection(lab, code, words):
+    proof = await lab.prove(STUB, {"lib.sh": code, "tests/new.txt": FAILING}, test=STUB_TEST)
+    assert proof.status == "rejected"
+    assert words in proof.reason
+
+
+async def test_a_hang_is_a_clear_rejection(lab):
+    await Prover(await lab.bench(STUB, test=STUB_TEST)).prepare()
+    bench = await lab.bench(STUB, test=STUB_TEST, seconds=0.5)
+    result = await Prover(bench).regressions(await patched(bench, {"lib.sh": "sleep 60"}))
+    assert not result.passed
+    assert "timed out" in result.reason
+
+
+async def test_any_runner_that_writes_junit_can_prove(lab):
+    mended = {"lib.sh": "sed -i 's/<failure[^>]*>//' $1", "tests/new.txt": FAILING}
+    proof = await lab.prove(STUB, mended, test=STUB_TEST)
+    assert (proof.status, proof.green) == ("proven", ["bug"])
+    assert proof.commands == ["bash harness.sh /tmp/junit.xml"]
+
+
+@pytest.mark.parametrize(
+    ("change", "passed", "words"),
+    [
+        ({"shop.js": s.JS_FIXED}, True, "No test got worse"),
+        (s.JS_TEST, False, "fails on the patch: test/bug.test.js::bug"),
+        ({"test/shop.test.js": None}, False, "deletes"),
+    ],
+)
+async def test_regressions_needs_no_red_step(lab, change, passed, words):
+    bench = await lab.bench(s.NODE)
+    result = await Prover(bench).regressions(await patched(bench, change))
+    assert result.passed == passed
+    assert words in result.reason
