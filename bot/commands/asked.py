@@ -22,7 +22,7 @@ class Asked:
     response_url: str | None = None
     message: Message | None = None  # if it was a mention or a DM
 
-    def reply(self, session: Session, content: Content, part: int = 0) -> None:
+    def reply(self, session: Session, content: Content, part: int | str = 0) -> None:
         """Only the person who asked sees it, since it may name things that others in the channel may not see."""
         key = f"reply:{self.key}:{part}"
         if self.message and self.message.channel.startswith("D"):

@@ -1,29 +1,39 @@
 """stop, pause, resume, run, and what can be done with a run that has ended."""
 
 import asyncio
+import re
+import time
 from functools import partial
 
-from sqlmodel import Session, select
+from sqlmodel import Session, col, select
 
+from bot.commands import brake
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import ID, named, visible_loop, visible_run
 from bot.errors import UsageError
 from bot.feedback.states import State
+from bot.loops import expiry
+from bot.loops.due import AT_WORK
 from bot.loops.endings import load_result, tell
 from bot.loops.parts import Parts
 from bot.loops.proactive import dispatch
 from bot.loops.replies import answer, public_words
-from bot.loops.routines import fire, pause_loop, resume_loop, stop_loop
+from bot.loops.routines import TIMED, fire, pause_loop, resume_loop, stop_loop
 from bot.runs.queue import start_run, stop_run
 from bot.runs.spec import RunSpec, Sequel
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
+from bot.store.brake import why_halted
 from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
 
+EVERYTHING = re.compile(r"(?i:all|everything)[.!]*")
+
 
 async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    if EVERYTHING.fullmatch(command.text):
+        return await brake.pull(parts, asked)
     subject = await named(parts, asked, command.text)
     name = (await parts.directory.person(asked.user)).name
 
@@ -33,7 +43,7 @@ async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
                 f"Stopping R{subject.id}." if stop_run(session, subject.id, name) else f"R{subject.id} is over already."
             )
         else:
-            stop_loop(session, _living(session, subject), name)
+            stop_loop(session, living(session, subject), name)
             text = f"Stopped L{subject.id}, and any run of it."
         asked.reply(session, Content(text=text))
 
@@ -41,33 +51,56 @@ async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
 
 async def pause(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    loop = await _own_loop(parts, asked, command)
+    loop = await own_loop(parts, asked, command)
     name = (await parts.directory.person(asked.user)).name
 
     def hold(session: Session) -> None:
-        pause_loop(session, _living(session, loop), f"paused by {name}")
+        pause_loop(session, living(session, loop), f"paused by {name}")
         asked.reply(session, Content(text=f"Paused L{loop.id}. `/loopbot resume L{loop.id}` makes it catch up."))
 
     return hold
 
 
 async def resume(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    loop = await _own_loop(parts, asked, command)
+    if EVERYTHING.fullmatch(command.text):
+        return await brake.release(parts, asked)
+    loop = await own_loop(parts, asked, command)
 
     def go_on(session: Session) -> None:
-        resume_loop(session, _living(session, loop), asked.key)
+        current = living(session, loop)
+        if expiry.has_expired(current, time.time()):
+            expiry.renew(current, time.time())
+        resume_loop(session, current, asked.key)
         dispatch(session, parts)
         asked.reply(session, Content(text=f"Resumed L{loop.id}."))
 
     return go_on
 
 
+async def renew(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    loop = await own_loop(parts, asked, command)
+
+    def extend(session: Session) -> None:
+        current = living(session, loop)
+        if not current.spec.get("expires"):
+            raise UsageError(f"L{loop.id} does not expire.")
+        expiry.renew(current, time.time())
+        if current.note == expiry.EXPIRED:
+            resume_loop(session, current, asked.key)
+        asked.reply(session, Content(text=f"L{loop.id} goes on for 7 days from now."))
+
+    return extend
+
+
 async def run_now(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    loop = await _own_loop(parts, asked, command)
+    loop = await own_loop(parts, asked, command)
 
     def once(session: Session) -> None:
-        if _living(session, loop).state != "active":
+        if living(session, loop).state != "active":
             raise UsageError(f"L{loop.id} is paused. `/loopbot resume L{loop.id}` starts it again.")
+        if why_halted(session):
+            raise UsageError(f"L{loop.id} cannot run now.")
+        _require_rest(session, loop.id)
         fire(session, loop.id, asked.key, manual=True)
         asked.reply(session, Content(text=f"Running L{loop.id} now."))
 
@@ -85,6 +118,7 @@ async def again(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     def retry(session: Session) -> None:
         if sequel := session.exec(select(Run.id).where(Run.follows == run.id)).first():
             raise UsageError(f"R{run.id} already went on as R{sequel}.")
+        _require_rest(session, run.loop_id)
         if run.report_id:
             session.get_one(Report, run.report_id).state = State.FIXING
         same = run.model_dump(include={"loop_id", "report_id", "channel", "thread_ts", "priority"})
@@ -118,13 +152,18 @@ async def require_budget(parts: Parts, asked: Asked, usd: float) -> None:
         raise UsageError(f"A run of more than ${most:.2f} takes an admin.")
 
 
-async def _own_loop(parts: Parts, asked: Asked, command: Command) -> Loop:
+async def own_loop(parts: Parts, asked: Asked, command: Command) -> Loop:
     loop = await visible_loop(parts, asked, command.text)
     await parts.gatekeeper.require(asked.user, "change", owner=loop.owner)
     return loop
 
 
-def _living(session: Session, known: Loop) -> Loop:
+def _require_rest(session: Session, loop_id: int | None) -> None:
+    if session.exec(select(Loop.id).where(Loop.id == loop_id, col(Loop.kind).in_(TIMED), AT_WORK)).first():
+        raise UsageError(f"L{loop_id} is still at work on its last tick. Ask again when that has ended.")
+
+
+def living(session: Session, known: Loop) -> Loop:
     loop = session.get_one(Loop, known.id, with_for_update=True)
     if loop.state == "stopped":
         raise UsageError(f"L{loop.id} is over ({loop.note}). Start a new one instead.")
@@ -132,9 +171,23 @@ def _living(session: Session, known: Loop) -> Loop:
 
 
 VERBS = (
-    Verb("stop", stop, "/loopbot stop R12", "end a run or a loop", needs="stop", shape=f"(?:{ID})?[.!]*"),
+    Verb(
+        "stop",
+        stop,
+        "/loopbot stop R12",
+        "end a run or a loop; `stop all` is the emergency brake",
+        needs="stop",
+        shape=f"(?:{ID})?[.!]*|{EVERYTHING.pattern}",
+    ),
     Verb("pause", pause, "/loopbot pause L1", "hold a loop", shape=ID),
-    Verb("resume", resume, "/loopbot resume L1", "let it go on, and catch up", shape=ID),
+    Verb(
+        "resume",
+        resume,
+        "/loopbot resume L1",
+        "let it go on, and catch up; an admin's `resume all` releases the brake",
+        shape=f"{ID}|{EVERYTHING.pattern}",
+    ),
+    Verb("renew", renew, "", shape=ID),
     Verb("run", run_now, "/loopbot run L1", "fire a loop now", shape=ID),
     Verb("again", again, "", shape=ID),
     Verb("share", share, "", shape=ID),

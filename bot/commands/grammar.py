@@ -26,6 +26,7 @@ _QUOTES = ("```", "`", '"', "'")
 class Command:
     text: str  # what is left when the options are taken out
     options: dict[str, list[str]] = field(default_factory=dict)
+    in_backticks: frozenset[str] = field(default=frozenset(), compare=False)  # the options whose values were
 
     def option(self, name: str) -> str | None:
         return self.options[name][0] if name in self.options else None
@@ -53,17 +54,21 @@ def parse(text: str, known: Collection[str]) -> Command:
     # Curly and straight quotes are equally long, so positions in one hold in the other.
     straight, words, position, kept = text.translate(_STRAIGHT), [], 0, 0
     options: dict[str, list[str]] = {}
+    in_backticks = set[str]()
     while found := _OPTION_OR_QUOTE.search(straight, position):
         position = found.end()
         if not found["name"] or not (name := _option_name(found, known)):
             continue
+        if straight.startswith("`", position):
+            in_backticks.add(name)
         value, position = _value(straight, position, name, known)
         if name in options and name not in REPEATABLE:
             raise UsageError(f"--{name} is given twice.")
         options.setdefault(name, []).append(value)
         words.append(text[kept : found.start()])
         kept = position
-    return Command(unquoted(" ".join(filter(None, map(str.strip, [*words, text[kept:]])))), options)
+    rest = " ".join(filter(None, map(str.strip, [*words, text[kept:]])))
+    return Command(unquoted(rest), options, frozenset(in_backticks))
 
 
 def _unlinked(link: re.Match[str]) -> str:

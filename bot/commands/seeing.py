@@ -1,5 +1,6 @@
 """list, status and spend. Each person is shown only what they could read for themselves."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -7,18 +8,21 @@ from functools import partial
 
 from sqlmodel import Session, col, func, select
 
+from bot import values
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import ID, can_see, named, require_sight, where
 from bot.loops.cards import run_card
+from bot.loops.kinds import KINDS
 from bot.loops.parts import Parts
-from bot.loops.routines import living_loops
+from bot.loops.routines import LIVING, living_loops
 from bot.loops.watch import DAY
 from bot.model.accounts import day_of
 from bot.model.spending import spent_since
 from bot.money import dollars, micro
 from bot.runs.queue import LIVE
 from bot.schedule import Schedule, describe
+from bot.schedule.times import local
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.store.database import Work
@@ -27,19 +31,32 @@ from bot.text import counted
 
 MESSAGE_CHARACTERS = 9000
 MOST_MESSAGES = 4
+PAGE = 100
 
 
 async def list_all(parts: Parts, asked: Asked, command: Command, kinds: Collection[str] = ()) -> Work[None]:
-    def living(session: Session) -> list[Loop | Run]:
-        return [*living_loops(session), *session.exec(select(Run).where(LIVE).order_by(col(Run.id)))]
+    """`list 2` is the second page."""
 
+    def living(session: Session) -> list[Loop | Run]:
+        return [*session.exec(select(Run).where(LIVE).order_by(col(Run.id))), *living_loops(session)]
+
+    page = values.count(command.text, "The page", 9999) if command.text.isdecimal() else 1
     of_kind = [subject for subject in await parts.db.transact(living) if not kinds or subject.kind in kinds]
-    shown = [subject for subject in of_kind if await can_see(parts, asked.user, subject)]
+    by_channel = {subject.channel: subject for subject in of_kind}
+    sight = await asyncio.gather(*(can_see(parts, asked.user, subject) for subject in by_channel.values()))
+    visible = {channel for channel, seen in zip(by_channel, sight, strict=True) if seen}
+    listed = [subject for subject in of_kind if subject.channel in visible]
+    shown, left = listed[(page - 1) * PAGE : page * PAGE], len(listed) - page * PAGE
 
     def reply(session: Session) -> None:
-        today = _by_loop(session, day_of(time.time()))
-        lines = [_loop_line(session, row, today[row.id]) if isinstance(row, Loop) else _run_line(row) for row in shown]
-        reply_lines(session, asked, lines or ["Nothing is running. `/loopbot help` shows what can be started."])
+        lines = _loop_lines(session, [row for row in shown if isinstance(row, Loop)])
+        lines += [_run_line(row) for row in shown if isinstance(row, Run)]
+        if left > 0:
+            lines.append(f"… and {left:,} more: `/loopbot list{'' if kinds else f' {page + 1}'}`")
+        nothing = (
+            "There is no such page." if listed else "Nothing is running. `/loopbot help` shows what can be started."
+        )
+        reply_lines(session, asked, lines or [nothing])
 
     return reply
 
@@ -58,7 +75,7 @@ async def status(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         states = select(Report.state, func.count()).where(Report.loop_id == subject.id).group_by(col(Report.state))
         reports = ", ".join(f"{count:,} {state}" for state, count in session.exec(states))
         recent = session.exec(select(Run).where(Run.loop_id == subject.id).order_by(col(Run.id).desc()).limit(5))
-        heading = _loop_line(session, subject, _by_loop(session, day_of(time.time()))[subject.id])
+        [heading] = _loop_lines(session, [subject])
         reply_lines(session, asked, [heading, *[f"Messages: {reports}"] * bool(reports), *map(_run_line, recent)])
 
     return reply
@@ -98,14 +115,27 @@ def _by_loop(session: Session, since: str) -> Counter[int | None]:
     return totals
 
 
-def _loop_line(session: Session, loop: Loop, spent_today: int) -> str:
-    ended = select(Run.ending).where(Run.loop_id == loop.id, Run.state == "ended").order_by(col(Run.id).desc())
-    last = session.exec(ended.limit(1)).first()
+def _last_endings(session: Session) -> dict[int | None, str | None]:
+    living = col(Run.loop_id).in_(select(Loop.id).where(LIVING))
+    latest = select(func.max(Run.id)).where(living, col(Run.ending).is_not(None)).group_by(col(Run.loop_id))
+    return dict(session.exec(select(Run.loop_id, Run.ending).where(col(Run.id).in_(latest))).all())
+
+
+def _loop_lines(session: Session, loops: Sequence[Loop]) -> list[str]:
+    today, endings = _by_loop(session, day_of(time.time())), _last_endings(session)
+    return [_loop_line(loop, today[loop.id], loop.memory.get("last") or endings.get(loop.id)) for loop in loops]
+
+
+def _loop_line(loop: Loop, spent_today: int, last: str | None) -> str:
+    schedule = Schedule.model_validate(loop.schedule)
+    place = "" if loop.kind == "watch" else f" in {where(loop.channel)}"
+    coming = loop.next_tick if loop.state == "active" else None
     facts = [
-        f"*L{loop.id}* {loop.kind} {where(loop.channel)}, {describe(Schedule.model_validate(loop.schedule))}",
+        f"*L{loop.id}* {KINDS[loop.kind].describe(loop)}{place}, {escape(describe(schedule))}",
         loop.state + (f" ({escape(loop.note)})" if loop.note else ""),
         f"owner {content.person(loop.owner)}",
-        f"last run {last}" if last else "",
+        f"next {local(coming, schedule.zone)} ({escape(schedule.zone)})" if coming else "",
+        f"last run: {last or 'none yet'}",
         f"{dollars(spent_today)} today",
     ]
     return " · ".join(filter(None, facts))
@@ -119,7 +149,7 @@ def _run_line(run: Run) -> str:
 list_goals = partial(list_all, kinds=("goal",))
 
 VERBS = (
-    Verb("list", list_all, "/loopbot list", "loops, and runs under way"),
+    Verb("list", list_all, "/loopbot list", "loops, and runs under way", shape=r"\d*"),
     Verb("status", status, "/loopbot status R12", "one run or loop", shape=f"(?:{ID})?\\??"),
     Verb("spend", spend, "/loopbot spend", "today and the last 30 days, by loop and model"),
 )

@@ -1,5 +1,154 @@
 """/loop and /schedule."""
 
-from bot.commands.asked import Verb
+import contextlib
+import re
+import time
+from functools import partial
 
-VERBS: tuple[Verb, ...] = ()
+from sqlmodel import Session, col, select
+
+from bot import values
+from bot.commands import control, seeing
+from bot.commands.asked import Asked, Verb
+from bot.commands.grammar import Command, unquoted
+from bot.commands.targets import ID
+from bot.commands.timing import LOOP_SHAPE, SCHEDULE_SHAPE, loop_timing, schedule_timing
+from bot.errors import UsageError
+from bot.loops import pull_watch
+from bot.loops.expiry import LIFETIME
+from bot.loops.parts import Parts
+from bot.loops.routines import LIVING, reschedule, start_loop
+from bot.loops.timed.card import loop_card
+from bot.loops.timed.sources import source_named
+from bot.loops.timed.spec import TimedSpec, place_for
+from bot.loops.turn import default_repo
+from bot.loops.watch import watch_of
+from bot.schedule import Schedule, parse_when
+from bot.slack.content import Content
+from bot.slack.outbox import Place, post
+from bot.store.database import Work
+from bot.store.tables import Json, Loop
+
+OPTIONS = ("repo", "source", "until", "if", "run")
+PULL_SECONDS = 300
+FAMILY = {"loop": ("loop", "pull"), "schedule": ("schedule",)}
+_MANAGING = rf"(?i:list|(stop|status)(?:\s+({ID}|all))?)?"
+# What can only be a command, although it stands in no backticks.
+_SHELL = re.compile(
+    r"(?:\./|\[\[? |! |(?:test|grep|ls) -|(?:ba)?sh \S+\.sh|python3? (?:-|\S+\.py)|(?:true|false|exit \d+)$)"
+)
+
+
+async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    if not command.options and (managing := re.fullmatch(_MANAGING, command.text)):
+        return await _manage(kind, parts, asked, managing[1], managing[2])
+    now, zone = time.time(), (await parts.directory.person(asked.user)).tz
+    schedule, text = loop_timing(command.text, zone) if kind == "loop" else schedule_timing(command.text, zone, now)
+    expiry = {"expires": now + LIFETIME} if kind == "loop" else {}
+    if spec := await pull_watch.recognise(parts, asked.user, text):
+        if command.options.keys() - {"repo"} or schedule.once:
+            raise UsageError("A pull request watch takes only an interval. It ends at the merge or close.")
+        kind, schedule = "pull", Schedule(every=PULL_SECONDS, zone=schedule.zone) if schedule.paced else schedule
+    else:
+        spec = await _spec(parts, asked, command, unquoted(text), schedule.zone)
+    here = await parts.directory.channel(asked.place.channel)
+    home = asked.place.channel if here.joined and not here.shared else asked.user
+    spec |= expiry | {"thread_ts": asked.place.thread_ts if home == asked.place.channel else None}
+    draft = Loop(kind=kind, owner=asked.user, channel=home, spec=spec, schedule=schedule.model_dump(), created=now)
+    speaks_in = Place(home) if kind == "pull" else await place_for(parts, draft)
+
+    def start(session: Session) -> None:
+        moved = speaks_in.channel != asked.place.channel
+        card = loop_card(parts.config, start_loop(session, Loop(**draft.model_dump(exclude={"id"}))), moved=moved)
+        if moved:
+            asked.reply(session, card)
+        else:
+            post(session, f"announce:{asked.key}", asked.place, card)
+
+    return start
+
+
+async def slow(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    name, _, interval = command.text.partition(" ")
+    loop, every = await control.own_loop(parts, asked, Command(name)), values.interval(interval)
+
+    def change(session: Session) -> None:
+        current = control.living(session, loop)
+        before = Schedule.model_validate(current.schedule)
+        if not before.every or every < before.every:
+            raise UsageError(f"L{loop.id} does not run more often than that.")
+        reschedule(session, current, Schedule(every=every, zone=before.zone))
+        asked.reply(session, Content(text=f"L{loop.id} now runs every {values.in_words(every)}."))
+
+    return change
+
+
+async def _spec(parts: Parts, asked: Asked, command: Command, text: str, zone: str) -> Json:
+    option = command.option
+    if not text and not option("run"):
+        raise UsageError("Say what to do each time, or give a script with --run.")
+    spec = TimedSpec(text=text, condition=option("if"), script=option("run"))
+    if name := option("source"):
+        spec.source = source_named(parts.config, parts.settings, name)
+    if name := option("repo"):
+        spec.repo = parts.config.repo(name).name
+    else:
+        watch = await parts.db.transact(partial(watch_of, channel=asked.place.channel))
+        spec.repo = default_repo(parts, watch.spec["repo"] if watch else None, text)
+    if until := option("until"):
+        if "until" in command.in_backticks or _SHELL.match(until):
+            spec.until_check = until
+        else:
+            spec.until_time = _moment(until, zone)
+            spec.until_words = None if spec.until_time else until
+    if spec.commands:
+        await parts.benches.workspaces.self_test()
+    return spec.model_dump()
+
+
+def _moment(words: str, zone: str) -> float | None:
+    for phrase in (words, f"today {words}", f"tomorrow {words}", f"{words} 23:59"):
+        with contextlib.suppress(UsageError):
+            return parse_when(phrase, zone, time.time()).once
+    return None
+
+
+async def _manage(kind: str, parts: Parts, asked: Asked, verb: str | None, name: str | None) -> Work[None]:
+    if not verb or (verb.lower() == "status" and not name):
+        return await seeing.list_all(parts, asked, Command(""), kinds=FAMILY[kind])
+    if name and name.lower() == "all":
+        raise UsageError("Name one, such as L1. `/loopbot stop all` is the emergency brake, which halts everything.")
+    name = name or await parts.db.transact(partial(_the_one_meant, asked=asked, kind=kind))
+    carry_out = control.stop if verb.lower() == "stop" else seeing.status
+    return await carry_out(parts, asked, Command(f"L{name}" if name.isdecimal() else name))
+
+
+def _the_one_meant(session: Session, asked: Asked, kind: str) -> str:
+    loops = session.exec(select(Loop).where(LIVING, col(Loop.kind).in_(FAMILY[kind])).order_by(col(Loop.id))).all()
+    own = [loop for loop in loops if loop.owner == asked.user]
+    here = [loop for loop in own or loops if loop.channel == asked.place.channel]
+    if len(meant := here or own) != 1:
+        ids = ", ".join(f"L{loop.id}" for loop in meant[:30])
+        raise UsageError(f"Say which: {ids}." if meant else f"No {kind} of yours, or in this channel, is running.")
+    return f"L{meant[0].id}"
+
+
+VERBS = (
+    Verb(
+        "loop",
+        partial(timed, "loop"),
+        "/loop 15m look for new errors --source sentry --until the release is out",
+        "repeat something for up to 7 days",
+        OPTIONS,
+        shape=f"{_MANAGING}|{LOOP_SHAPE}",
+    ),
+    Verb(
+        "schedule",
+        partial(timed, "schedule"),
+        "/schedule weekdays at 9 list the TODOs that were added",
+        "do something at set times, or once",
+        OPTIONS,
+        shape=f"{_MANAGING}|{SCHEDULE_SHAPE}",
+    ),
+    Verb("slow", slow, "", shape=rf"{ID} \d+s"),
+)

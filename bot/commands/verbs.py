@@ -12,6 +12,7 @@ from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.loops.parts import Parts
 from bot.slack import content
 from bot.slack.content import Content, code, escape
+from bot.store.brake import why_halted
 from bot.store.database import Work
 
 _LEADING = re.compile(r"(?is)(?P<slash>/loopbot\b\s*/?|/)?(?P<verb>[a-z]*)\b:?\s*(?P<rest>.*)")
@@ -37,10 +38,13 @@ def is_command(raw: str) -> bool:
         return not raw.strip()
     if not (verb := VERBS.get(found["verb"].lower())):
         return "loopbot" in (found["slash"] or "").lower()
+    if found["slash"]:
+        return True
     try:
-        return bool(found["slash"] or re.fullmatch(verb.shape, parse(found["rest"], verb.options).text))
+        command = parse(found["rest"], verb.options)
     except UsageError:
-        return bool(found["slash"] or verb.options)
+        return bool(verb.options and re.fullmatch(verb.shape, re.split(r"\s*(?:--|[—–])", found["rest"])[0]))
+    return bool(re.fullmatch(verb.shape, command.text) or command.options.keys() & {"until", "if", "run", "source"})
 
 
 async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
@@ -48,7 +52,8 @@ async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
     example = ""
 
     def complain(session: Session, error: LoopbotError) -> None:
-        text = escape(str(error)) + (f"\nFor example: {code(example)}" if example else "")
+        has_one = "For example" in str(error)
+        text = escape(str(error)) + (f"\nFor example: {code(example)}" if example and not has_one else "")
         asked.reply(session, Content(text=content.shorten(text, 3000)))
 
     try:
@@ -68,6 +73,8 @@ async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
                 work(session)
         except UsageError as error:
             complain(session, error)
+        if not control.EVERYTHING.fullmatch(rest) and (reason := why_halted(session)):
+            asked.reply(session, Content(text=f":octagonal_sign: {escape(reason)}"), "brake")
 
     return attempt
 

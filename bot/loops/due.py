@@ -5,22 +5,26 @@ from sqlmodel import Session, col, func, select, update
 
 from bot.loops.expiry import expire, has_expired, warn_of_expiry
 from bot.loops.routines import TIMED, fire
+from bot.runs.queue import LIVE
 from bot.schedule import Schedule, next_after
 from bot.store.brake import why_halted
-from bot.store.tables import Inbox, Loop
+from bot.store.inbox_worker import UNFINISHED
+from bot.store.tables import Inbox, Loop, Run
 
 LOOK_SECONDS = 30  # for loops that another worker made, and for a clock that jumped
 HELD_SECONDS = 5
-BATCH = 50
-SCRIPTS_AT_ONCE = 8  # slow commands must leave the inbox room for people
+TICKS_AT_ONCE = 16  # so that the inbox has room for people, and for the brake
+SCRIPTS_AT_ONCE = 8  # so that slow commands leave room for scans and digests
 MOST_COUNTED = 5000  # missed times of one cron expression
 
 _ACTIVE = col(Loop.state) == "active"
 _TIMED = col(Loop.kind).in_(TIMED)
-_OPEN_LANES = select(Inbox.lane).where(Inbox.state == "new", Inbox.kind == "tick")
-_TICKING = ("loop:" + cast(col(Loop.id), String)).in_(_OPEN_LANES)
-# A timed loop remembers its run until the ending has been dealt with.
-AT_WORK = _TICKING | (_TIMED & col(Loop.memory)["run"].as_integer().is_not(None))
+_OPEN_TICKS = (UNFINISHED, col(Inbox.kind) == "tick")
+_TICKING = ("loop:" + cast(col(Loop.id), String)).in_(select(Inbox.lane).where(*_OPEN_TICKS))
+_UNTOLD = select(col(Inbox.payload)["run"].as_integer()).where(UNFINISHED, Inbox.kind == "ending")
+_RUNNING = select(Run.loop_id).where(LIVE | col(Run.id).in_(_UNTOLD), col(Run.loop_id).is_not(None))
+# A timed loop's tick lasts until its run's ending has been dealt with. Other loops start runs that are not ticks.
+AT_WORK = _TICKING | (_TIMED & col(Loop.id).in_(_RUNNING))
 
 
 def fire_due(session: Session, now: float) -> float:
@@ -28,8 +32,11 @@ def fire_due(session: Session, now: float) -> float:
     if why_halted(session):
         return now + HELD_SECONDS
     due = select(Loop).where(_ACTIVE, col(Loop.next_tick) <= now, ~AT_WORK).order_by(col(Loop.next_tick))
-    room = SCRIPTS_AT_ONCE - session.exec(select(func.count()).where(_TIMED, _TICKING)).one()
-    batch = [*session.exec(due.where(~_TIMED).limit(BATCH)), *session.exec(due.where(_TIMED).limit(max(room, 0)))]
+    waiting = (col(Inbox.state) == "new") & (col(Inbox.not_before) > now)
+    room = TICKS_AT_ONCE - session.exec(select(func.count()).where(*_OPEN_TICKS, ~waiting)).one()
+    batch = [*session.exec(due.where(~_TIMED).limit(max(room, 0)))]
+    room = min(room - len(batch), SCRIPTS_AT_ONCE - session.exec(select(func.count()).where(_TIMED, _TICKING)).one())
+    batch += session.exec(due.where(_TIMED).limit(max(room, 0)))
     for loop in sorted(batch, key=lambda loop: loop.id):
         claim_tick(session, loop, now)
     if batch:

@@ -15,10 +15,12 @@ from bot.store.tables import Loop, Run, Tick
 LOOPS = "loops"  # rung when the set of active loops changes
 CLOCK = "clock"  # rung when a loop may be due sooner than the clock thinks
 TIMED = ("loop", "schedule")  # the kinds that carry out a person's own words
+STRIKES = "strikes"  # where a loop's memory counts its failures
+LIVING = col(Loop.state).in_(("active", "paused"))
 
 
 def living_loops(session: Session) -> Sequence[Loop]:
-    return session.exec(select(Loop).where(col(Loop.state).in_(("active", "paused"))).order_by(col(Loop.id))).all()
+    return session.exec(select(Loop).where(LIVING).order_by(col(Loop.id))).all()
 
 
 def start_loop(session: Session, loop: Loop) -> Loop:
@@ -54,6 +56,7 @@ def pause_loop(session: Session, loop: Loop, note: str) -> None:
 
 def resume_loop(session: Session, loop: Loop, tick: str) -> None:
     loop.state, loop.note = "active", ""
+    loop.memory = {name: value for name, value in loop.memory.items() if name != STRIKES}
     if loop.kind == "watch":  # its scan costs nothing; any other loop catches up only if it missed a time
         reschedule(session, loop, Schedule.model_validate(loop.schedule))
         fire(session, loop.id, tick)

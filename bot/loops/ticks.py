@@ -1,24 +1,25 @@
 """What happens when a loop's time has come."""
 
-import asyncio
-import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator
+from functools import partial
 
-from sqlmodel import Session, col, select, update
+from sqlmodel import Session, col, delete, select
 
 from bot.clock import Clock
-from bot.errors import Unavailable
-from bot.loops.due import HELD_SECONDS, LOOK_SECONDS, fire_due
+from bot.errors import LoopbotError, Unavailable
+from bot.loops.due import LOOK_SECONDS, fire_due
 from bot.loops.endings import after_ending
 from bot.loops.kinds import KINDS
 from bot.loops.parts import Handlers, Parts
-from bot.loops.routines import CLOCK, fire
-from bot.store.brake import why_halted
-from bot.store.database import Database, Work, ring
-from bot.store.inbox_worker import CLAIM_SECONDS
-from bot.store.tables import Inbox, Loop
+from bot.loops.routines import CLOCK, TIMED, fire
+from bot.loops.strikes import clear_strikes, strike
+from bot.loops.timed.ending import after_tick_run
+from bot.store.brake import BRAKED_SECONDS, why_halted
+from bot.store.database import Work, ring
+from bot.store.inbox import notify
+from bot.store.inbox_worker import Effect
+from bot.store.tables import Inbox, Loop, Run, Tick
 
 log = logging.getLogger(__name__)
 
@@ -40,18 +41,24 @@ def catch_up(session: Session) -> None:
         fire(session, loop_id, f"connected/{time.time()}")
 
 
-async def after_tick(parts: Parts, item: Inbox) -> Work[None] | None:
+async def after_tick(parts: Parts, item: Inbox) -> Work[None]:
     def load(session: Session) -> Loop:
         _mind_the_brake(session)
         return session.get_one(Loop, item.payload["loop"])
 
     loop = await parts.db.transact(load)
     if loop.state != "active":
-        return None
-    async with _claimed(parts.db, item):
+        return partial(_set_aside, loop_id=loop.id, item=item)
+    try:
         effect = await KINDS[loop.kind].tick(parts, loop, item)
+    except Unavailable:
+        raise
+    except LoopbotError as error:
+        return partial(_failed, loop_id=loop.id, key=item.key, reason=str(error))
 
     def finish(session: Session) -> None:
+        if loop.kind not in TIMED:
+            clear_strikes(session.get_one(Loop, loop.id, with_for_update=True))
         if effect:
             effect(session)
         ring(session, CLOCK)
@@ -59,34 +66,42 @@ async def after_tick(parts: Parts, item: Inbox) -> Work[None] | None:
     return finish
 
 
-async def after_run(parts: Parts, item: Inbox) -> Work[None] | None:
-    await parts.db.transact(_mind_the_brake)  # an ending may push and open a pull request
-    return await after_ending(parts, item)
+async def after_run(parts: Parts, item: Inbox) -> Effect | None:
+    def load(session: Session) -> tuple[Run, Loop | None]:
+        _mind_the_brake(session)  # an ending may push, and open a pull request
+        run = session.get_one(Run, item.payload["run"])
+        return run, session.get(Loop, run.loop_id) if run.loop_id else None
+
+    run, loop = await parts.db.transact(load)
+    if not loop or loop.kind not in TIMED:
+        return await after_ending(parts, item)
+    effect = await after_tick_run(parts, item, loop, run)
+
+    def finish(session: Session) -> None:
+        effect(session)
+        ring(session, CLOCK)
+
+    return finish
 
 
 def _mind_the_brake(session: Session) -> None:
     if reason := why_halted(session):
-        raise Unavailable(reason, retry_after=HELD_SECONDS)
+        raise Unavailable(reason, retry_after=BRAKED_SECONDS)
 
 
-@contextlib.asynccontextmanager
-async def _claimed(db: Database, item: Inbox) -> AsyncIterator[None]:
-    """A tick may outlast the inbox's claim on it, and no other worker must take it up meanwhile."""
+def _set_aside(session: Session, loop_id: int, item: Inbox) -> None:
+    """A loop that was paused between its time and its tick makes the tick up when it is resumed."""
+    loop = session.get_one(Loop, loop_id, with_for_update=True)
+    if loop.state != "stopped" and not item.payload["manual"]:
+        loop.next_tick = item.payload["due"]
+        session.exec(delete(Tick).where(col(Tick.loop_id) == loop_id, col(Tick.due) == loop.next_tick))
+        session.exec(delete(Inbox).where(col(Inbox.id) == item.id))
 
-    def extend(session: Session) -> None:
-        session.exec(update(Inbox).where(col(Inbox.id) == item.id).values(not_before=time.time() + CLAIM_SECONDS))
 
-    async def keep() -> None:
-        while True:
-            await asyncio.sleep(CLAIM_SECONDS / 3)
-            with contextlib.suppress(Unavailable):
-                await db.transact(extend)
-
-    keeper = asyncio.create_task(keep())
-    try:
-        yield
-    finally:
-        keeper.cancel()
+def _failed(session: Session, loop_id: int, key: str, reason: str) -> None:
+    loop = session.get_one(Loop, loop_id, with_for_update=True)
+    if strike(session, loop, reason, reason):
+        notify(session, key, f"L{loop.id} failed. {reason}", person=loop.owner)
 
 
 HANDLERS: Handlers = {"tick": after_tick, "ending": after_run}

@@ -11,12 +11,13 @@ import anthropic
 from sqlmodel import Session
 
 from bot.config import Config
-from bot.errors import Unavailable
+from bot.errors import LoopbotError, Unavailable
 from bot.model import ledger
 from bot.model.accounts import Account, Limit, day_of
 from bot.model.failures import CapReached, OutOfBudget, diagnose
 from bot.model.prices import Prices, Tokens
 from bot.model.request import Reply, Request
+from bot.store.brake import BRAKED_SECONDS
 from bot.store.database import Work
 
 SILENCE_SECONDS = 180
@@ -104,6 +105,9 @@ class Model:
             outcome = await account.transact(partial(ledger.reserve, account=account, limits=limits, wish=wish))
             if isinstance(outcome, ledger.Hold):
                 return outcome
+            if isinstance(outcome, ledger.Halt):
+                waiting = OutOfBudget(outcome.reason, retry_after=BRAKED_SECONDS)
+                raise waiting if outcome.can_wait else LoopbotError(outcome.reason)
             if outcome.why == "calls":
                 raise CapReached(f"The run reached its cap of {outcome.limit.calls} model calls.")
             if outcome.why == "money":

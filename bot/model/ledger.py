@@ -12,12 +12,15 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select, update
 from sqlmodel import Session, col
 
+from bot.errors import LoopbotError
 from bot.model.accounts import Account, Limit, day_of
+from bot.model.failures import OutOfBudget
 from bot.model.prices import Quote
 from bot.money import dollars
+from bot.store.brake import BRAKED_SECONDS, why_halted
 from bot.store.database import insert_once
 from bot.store.inbox import notify
-from bot.store.tables import Budget, Spend
+from bot.store.tables import Budget, Run, Spend
 
 WARN_AT = 0.8
 CALL_SECONDS = 900  # no call lasts longer, so an older reservation belongs to a process that died
@@ -62,7 +65,17 @@ class Refusal:
     why: Literal["calls", "money", "busy"]  # busy: calls in flight hold the missing money, and may give it back
 
 
-def reserve(session: Session, account: Account, limits: Sequence[Limit], wish: Wish) -> Hold | Refusal:
+@dataclass(frozen=True)
+class Halt:
+    """The emergency brake is on."""
+
+    reason: str
+    can_wait: bool  # a run in a terminal cannot
+
+
+def reserve(session: Session, account: Account, limits: Sequence[Limit], wish: Wish) -> Hold | Refusal | Halt:
+    if reason := why_halted(session):
+        return Halt(reason, can_wait=not account.run_id or bool(session.get_one(Run, account.run_id).channel))
     totals = _lock(session, [limit.key for limit in limits])
 
     def room(limit: Limit, *, with_holds: bool) -> int:

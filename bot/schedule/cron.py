@@ -28,7 +28,7 @@ def leading_cron(text: str) -> tuple[str, str] | None:
         if words[0].lower() not in ALIASES:
             raise UsageError(f"Cron has no {words[0]} here. It has {', '.join(ALIASES)}.")
         return ALIASES[words[0].lower()], text[len(words[0]) :]
-    if not words or not all(re.fullmatch(_NUMERIC, word) for word in words[:2]) or re.match(r"\d{4}-|\d+/\d+/", text):
+    if not re.match(rf"(?!\d{{4}}-|\d+/\d+/){_NUMERIC}(?:\s+{_NUMERIC}(?:\s|$)|   |$)", text):
         return None
     # Where Slack took a pair of asterisks for bold, the spaces round them are still there.
     for fields in (words, text.split(" ", 5)):

@@ -56,6 +56,8 @@ def _assemble(said: dict[str, str], zone: str, now: float) -> Schedule:
     if "stamp" in said:
         return Schedule(once=_stamp(said["stamp"], zone), zone=zone)
     if "time" not in said:
+        if re.search(rf"{MONTH}|\d-", said.get("date", "")):
+            _named_date(said["date"], 2000)  # a day that does not exist is the likelier mistake
         raise UsageError(f'"{" ".join(said.values())}" does not say at what time of day.')
     times = _times(said)
     if days := _cron_days(said):

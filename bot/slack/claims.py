@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, exists, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
+from bot.store import brake
 from bot.store.tables import Outbox
 
 LEASE = 6.0
@@ -32,7 +33,7 @@ class ClaimLost(Exception):
 def next_due(session: Session) -> dict[Lane, float]:
     """When each lane next has something to send."""
     soonest = select(Outbox.channel, Outbox.kind, func.min(Outbox.not_before)).where(
-        Outbox.state == "new", _has_its_turn()
+        Outbox.state == "new", _has_its_turn(), _may_go(Outbox)
     )
     lanes: dict[Lane, float] = {}
     for channel, kind, when in session.exec(soonest.group_by(col(Outbox.channel), col(Outbox.kind))):
@@ -46,7 +47,8 @@ def claim(session: Session, lane: Lane) -> Outbox | None:
     ordered = col(Outbox.kind).in_(IN_ORDER)
     ready = ordered & _has_its_turn() if lane.in_order else ~ordered
     due = select(Outbox).where(Outbox.state == "new", Outbox.channel == lane.channel, Outbox.not_before <= now, ready)
-    row = session.exec(due.order_by(col(Outbox.id)).limit(1).with_for_update(skip_locked=True)).first()
+    first = due.where(_may_go(Outbox)).order_by(col(Outbox.id)).limit(1)
+    row = session.exec(first.with_for_update(skip_locked=True)).first()
     if row:
         row.attempts += 1
         row.not_before = now + LEASE
@@ -85,6 +87,11 @@ def hurry_edits(session: Session) -> None:
     session.connection().execute(gathering.values(not_before=0))
 
 
+def _may_go(row: type[Outbox]) -> ColumnElement[bool]:
+    """The brake holds back all but its own announcement and the answers to commands."""
+    return or_(~brake.PULLED, col(row.key).startswith("reply:"), col(row.key).startswith(f"{brake.KEY}:"))
+
+
 def _has_its_turn() -> ColumnElement[bool]:
     """A post waits for the unsent posts before it in its thread; an edit waits for nothing."""
     earlier = aliased(Outbox)
@@ -95,5 +102,6 @@ def _has_its_turn() -> ColumnElement[bool]:
         col(earlier.thread_ts).is_not_distinct_from(Outbox.thread_ts),
         col(earlier.kind).in_(IN_ORDER),
         col(earlier.ts).is_(None),
+        _may_go(earlier),
     )
     return or_(col(Outbox.kind).not_in(IN_ORDER), col(Outbox.ts).is_not(None), ~ahead)

@@ -7,6 +7,7 @@ from bot.store.database import insert_once
 from bot.store.tables import Flag
 
 KEY = "brake"  # of its row, and the start of the outbox keys that announce it
+BRAKED_SECONDS = 600  # how long halted work waits; releasing the brake wakes it at once
 PULLED = exists().where(col(Flag.key) == KEY)
 
 _PULLER = select(col(Flag.value)).where(col(Flag.key) == KEY)

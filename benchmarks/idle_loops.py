@@ -1,0 +1,69 @@
+"""What 1,000 idle loops cost a `loopbot serve` process, and how long it takes to list them. Linux only.
+
+python -m benchmarks.idle_loops [--loops 1000] [--seconds 60]
+"""
+
+import argparse
+import asyncio
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from bot.loops.routines import start_loop
+from bot.loops.timed.spec import TimedSpec
+from bot.schedule import parse_when
+from bot.settings import Settings
+from bot.store.database import Database
+from bot.store.tables import Loop
+from tests.world import open_world
+
+SCHEDULES = ("every 6 hours", "every 2 days", "@yearly", "in 3 days")
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+async def measure(count, seconds):
+    with tempfile.TemporaryDirectory() as folder:
+        async with open_world(Path(folder)) as world:
+            await add_loops(world, count)
+            bot = await world.spawn("serve")
+            try:
+                await world.slack.connected(timeout=120)
+                await asyncio.sleep(5)
+                before = cpu_seconds(bot.pid)
+                await asyncio.sleep(seconds)
+                share, began = (cpu_seconds(bot.pid) - before) / seconds, time.perf_counter()
+                await world.slack.command(world.channel, world.member, "/loopbot", "list")
+                await world.slack.until(lambda: world.slack.ephemerals)
+                print(f"{count:5,} loops: {share:.2%} of a core; list answers in {time.perf_counter() - began:.2f} s")
+            finally:
+                bot.terminate()
+                await bot.communicate()
+
+
+async def add_loops(world, count):
+    def add(session):
+        for number in range(count):
+            schedule = parse_when(SCHEDULES[number % len(SCHEDULES)], "Europe/Berlin", time.time()).model_dump()
+            spec = TimedSpec(text=f"look at thing {number}").model_dump()
+            start_loop(
+                session, Loop(kind="schedule", owner=world.member, channel=world.channel, spec=spec, schedule=schedule)
+            )
+
+    settings = Settings.model_validate(world.variables)
+    settings.home.mkdir(parents=True, exist_ok=True)
+    async with Database(settings.database_url) as db:
+        await db.transact(add)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--loops", type=int, default=1000)
+    parser.add_argument("--seconds", type=float, default=60)
+    options = parser.parse_args()
+    for loops in (0, options.loops):
+        asyncio.run(measure(loops, options.seconds))

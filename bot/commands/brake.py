@@ -1,0 +1,54 @@
+"""`stop all` and `resume all`."""
+
+from sqlmodel import Session
+
+from bot.commands.asked import Asked
+from bot.feedback.desk import wake_desk
+from bot.loops.parts import Parts
+from bot.loops.routines import CLOCK
+from bot.runs.queue import wake_runs
+from bot.slack.content import Content, escape
+from bot.slack.outbox import OUTBOX, Place, post
+from bot.store import brake
+from bot.store.database import Work, ring
+from bot.store.inbox_worker import wake_inbox
+
+
+async def pull(parts: Parts, asked: Asked) -> Work[None]:
+    name = (await parts.directory.person(asked.user)).name
+    place = await _where_to_announce(parts, asked)
+
+    def halt(session: Session) -> None:
+        fresh = brake.pull_brake(session, name)
+        notice = Content(text=f":octagonal_sign: {escape(brake.why_halted(session) or '')}")
+        if fresh:
+            post(session, f"{brake.KEY}:{asked.key}", place, notice)
+        if not fresh or place != asked.place:
+            asked.reply(session, notice)
+
+    return halt
+
+
+async def release(parts: Parts, asked: Asked) -> Work[None]:
+    await parts.gatekeeper.require(asked.user, "administer")
+
+    def go_on(session: Session) -> None:
+        if not brake.release_brake(session):
+            asked.reply(session, Content(text="The emergency brake is not on."))
+            return
+        wake_runs(session)
+        wake_desk(session)
+        wake_inbox(session, alone=False)
+        ring(session, CLOCK)
+        ring(session, OUTBOX)
+        asked.reply(session, Content(text="Resumed: the brake is off. What waited goes on, and loops catch up once."))
+
+    return go_on
+
+
+async def _where_to_announce(parts: Parts, asked: Asked) -> Place:
+    """Where it was pulled, if others there will see it and none of them is an outsider; else to the operator."""
+    here, access = await parts.directory.channel(asked.place.channel), parts.config.access
+    if here.joined and not (here.shared or here.direct):
+        return asked.place
+    return Place(access.operator or next(iter(access.admins), asked.user))

@@ -1,0 +1,71 @@
+import pytest
+
+from bot.commands.timing import loop_timing, schedule_timing
+from bot.commands.verbs import is_command
+from bot.errors import UsageError
+
+NOW = 1_799_247_600
+
+
+@pytest.mark.parametrize(
+    ("typed", "cron", "text"),
+    [
+        ("0 9 * * 1-5 list 3 TODOs", "0 9 * * 1-5", "list 3 TODOs"),
+        ("0 9 * * * 3 things to read", "0 9 * * *", "3 things to read"),
+        ("`*/5 * * * *` look", "*/5 * * * *", "look"),
+        ("“0 9 * * 1” look at “this”", "0 9 * * 1", "look at “this”"),
+        ("0 9   1-5 look", "0 9 * * 1-5", "look"),
+        ("/5     look", "*/5 * * * *", "look"),
+        ("@daily look", "0 0 * * *", "look"),
+        ("weekdays at 9 daily report", "0 9 * * 1-5", "daily report"),
+        ("weekdays at 9: src/app needs a look", "0 9 * * 1-5", "src/app needs a look"),
+        ("every monday 9:30am summarise\nthe week", "30 9 * * 1", "summarise\nthe week"),
+        ('"daily at 9" monday notes', "0 9 * * *", "monday notes"),
+        ("daily at 9 amend the notes", "0 9 * * *", "amend the notes"),
+        ("daily at 9 night builds", "0 9 * * *", "night builds"),
+    ],
+)
+def test_when_is_told_from_text(typed, cron, text):
+    schedule, rest = schedule_timing(typed, "Europe/Berlin", NOW)
+    assert (schedule.cron, schedule.zone, rest) == (cron, "Europe/Berlin", text)
+
+
+def test_a_zone_may_follow_and_lost_asterisks_are_not_guessed():
+    for typed in ("`0 9 * * *` Asia/Tokyo look", "daily at 9 in Asia/Tokyo look", "0 9 * * * Tokyo time look"):
+        schedule, rest = schedule_timing(typed, "UTC", NOW)
+        assert (schedule.zone, rest) == ("Asia/Tokyo", "look")
+    with pytest.raises(UsageError, match="backticks"):
+        schedule_timing("0 9 1-5 look at it", "UTC", NOW)
+
+
+@pytest.mark.parametrize(
+    ("typed", "every", "text"),
+    [
+        ("15m look", 900, "look"),
+        ("1h30m look", 5400, "look"),
+        ("every 2 hours, look", 7200, "look"),
+        ("look every 2 hours", 7200, "look"),
+        ("look every day.", 86_400, "look"),
+        ("5m count what fails every 2 hours", 300, "count what fails every 2 hours"),
+        ("look at every test", None, "look at every test"),
+        ("5m", 300, ""),
+    ],
+)
+def test_an_interval_stands_first_or_last(typed, every, text):
+    schedule, rest = loop_timing(typed, "UTC")
+    assert (None if schedule.paced else schedule.every, rest) == (every, text)
+
+
+@pytest.mark.parametrize("typed", ["0m look", "-5m look", "30s look", "5 look", "2w look", "daily at 9 look"])
+def test_a_bad_interval_is_not_taken_for_text(typed):
+    with pytest.raises(UsageError):
+        loop_timing(typed, "UTC")
+
+
+def test_after_a_mention_only_a_time_makes_it_a_command():
+    commands = ["loop", "loop stop L1", "loop 5m look", "loop look every 2 hours", "/loop look", "stop all"]
+    commands += ["schedule weekdays at 9 look", "schedule `0 9 * * *` look", "loop look --until it is done"]
+    requests = ["loop over the files and tell me which is longest", "schedule a meeting", "schedule today's meeting"]
+    requests += ["loop through logs written every 2 hours", "stop all the retries in the client"]
+    requests += ["loop over the tests with --verbose"]
+    assert [text for text in commands + requests if is_command(text)] == commands
