@@ -12,12 +12,10 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select, update
 from sqlmodel import Session, col
 
-from bot.errors import LoopbotError
 from bot.model.accounts import Account, Limit, day_of
-from bot.model.failures import OutOfBudget
 from bot.model.prices import Quote
 from bot.money import dollars
-from bot.store.brake import BRAKED_SECONDS, why_halted
+from bot.store.brake import why_halted
 from bot.store.database import insert_once
 from bot.store.inbox import notify
 from bot.store.tables import Budget, Run, Spend

@@ -13,7 +13,7 @@ from bot.store.tables import Loop, Tick
 @pytest.mark.parametrize("eve", ["03-13", "04-02", "10-30"])
 async def test_no_tick_is_missed_or_doubled_through_restarts_and_clock_changes(tmp_path, eve):
     start = int(datetime.fromisoformat(f"2027-{eve}T12:00").replace(tzinfo=UTC).timestamp())
-    tally = await simulate(tmp_path, start, days=1, seed=eve, hours_up=5)
+    tally = await simulate(tmp_path, start, days=2, seed=eve, hours_up=8)
     assert (tally.missed, tally.doubled) == (0, 0)
     assert tally.restarts and tally.on_time
     assert tally.on_time + tally.covered == tally.times
