@@ -82,18 +82,18 @@ class GitHub:
 
     async def items(self, path: str, key: str = "items") -> list[Any]:
         """Every page of a list, which some endpoints put under `key`."""
-        found: list[Any] = []
+        found: dict[int, Any] = {}
 
         async def read_on() -> int:
             before, first = len(found), f"{path}?per_page={PAGE}&page={len(found) // PAGE + 1}"
             async for item in self._api.getiter(first, iterable_key=key):
-                found.append(item)
+                found[item["id"]] = item
             return len(found) - before
 
         # A full page keeps its ETag when the next one begins, and then its cached answer does not lead there.
         while await self._call(path, read_on) and len(found) % PAGE == 0 and len(found) < MOST_ITEMS:
             pass
-        return found
+        return list(found.values())
 
     async def download(self, path: str) -> bytes:
         """The start of a file that GitHub keeps on another host, which must not see the token."""

@@ -13,7 +13,8 @@ from bot.loops import replies
 from bot.loops.cards import has_guests, show_card
 from bot.loops.parts import Parts
 from bot.loops.proactive import dispatch
-from bot.loops.publishing import keep_pull, publish, worth_publishing
+from bot.loops.publishing import BranchMoved, keep_pull, publish, worth_publishing
+from bot.loops.pulls.answering import reply_to_reviewers
 from bot.loops.replies import Result
 from bot.loops.threads import adopt_threads, aside, place_of
 from bot.loops.turn import pass_on_late_steering
@@ -37,11 +38,12 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
         raise Unavailable("Its status card is not posted yet.", retry_after=0.2)
     if worth_publishing(result.outcome, run.ending):
         try:
-            result = replace(result, pull=await publish(parts, run, result.receipt))
+            result = replace(result, pull=await publish(parts, run))
         except Unavailable:
             raise
         except LoopbotError as error:
-            result = replace(result, unpublished=str(error))
+            result = replace(result, unpublished=str(error), overtaken=isinstance(error, BranchMoved))
+    replied = await reply_to_reviewers(parts, result)
 
     answer = await asyncio.to_thread(replies.answer, result)
     place = details = place_of(run)
@@ -62,6 +64,8 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
             post(session, f"offer:{run.id}", details, replies.offer_to_share(result, link))
         if result.pull:
             keep_pull(session, result.pull)
+        if replied:
+            replied(session)
         if run.report_id:
             session.get_one(Report, run.report_id).state = State.PROPOSED if result.pull else State.UNFIXED
             dispatch(session, parts)

@@ -2,19 +2,28 @@
 
 from functools import partial
 
-from sqlmodel import Session, select
+from sqlmodel import Session, col, select, update
 
 from bot.config import Repo
 from bot.errors import LoopbotError
-from bot.github.pulls import get_pull, open_pull
-from bot.github.text import defuse, inline
+from bot.github.pulls import get_pull, open_pull, remove_label
 from bot.loops.parts import Parts
-from bot.runs.receipt import Line
+from bot.loops.pulls.description import Commit, Description
+from bot.loops.pulls.history import ANSWER_REVIEW, FIX_CI, head_of, runs_on
+from bot.loops.routines import LOOPS
+from bot.model.spending import spent_by_run
+from bot.runs.receipt import receipt
 from bot.runs.spec import Outcome, RunSpec
+from bot.store.database import ring
 from bot.store.tables import Pull, Run
+from bot.workspace.mirror import Mirror
 
 NEEDS_REVIEW = "needs review"
-LIMIT = "Patched code runs inside the test process, so please review this like any other change."
+SETTLED = ("merged", "closed")
+
+
+class BranchMoved(LoopbotError):
+    """The commit would no longer sit on the branch's tip."""
 
 
 def worth_publishing(outcome: Outcome, ending: str | None) -> bool:
@@ -26,29 +35,41 @@ def worth_publishing(outcome: Outcome, ending: str | None) -> bool:
     return best.score is not None and before.score is not None and best.score > before.score and not vetoed
 
 
-async def publish(parts: Parts, run: Run, lines: list[Line]) -> Pull:
+async def publish(parts: Parts, run: Run) -> Pull:
     """Safe to repeat."""
     spec, outcome = RunSpec.model_validate(run.spec), Outcome.model_validate(run.outcome)
     assert spec.repo and spec.branch and outcome.base and outcome.finding and run.patch
     repo = parts.config.repo(spec.repo)
+    known = await parts.db.transact(partial(pull_of, repo=repo.name, branch=spec.branch))
+    if known and (await refresh_pull(parts, known)).state in SETTLED:
+        raise LoopbotError(f"Its pull request was {known.state} meanwhile.")
     mirror = await parts.benches.workspaces.mirror(repo)
     # Another worker may have made the commit, so it is made again from the patch, and must come out the same.
     head = await mirror.commit_patch(outcome.base, run.patch, spec.title)
     if head != outcome.finding.head:
         raise LoopbotError("The commit to push is not the one that was examined.")
+    if known and spec.skill in (FIX_CI, ANSWER_REVIEW):
+        tip = await mirror.resolve(f"refs/heads/{spec.branch}")
+        if tip != outcome.base and not await mirror.contains(tip, head):
+            raise BranchMoved("The branch moved while I worked, so I will look at it again as it now stands.")
     await mirror.push(head, spec.branch)
-    pull = Pull(repo=repo.name, branch=spec.branch, run_id=run.id, head=head, state="pushed")
+
+    earlier, thread = await parts.db.transact(partial(_commits_until, parts=parts, last=run))
+    text = await _describe(mirror, earlier, thread)
+    pull = Pull(repo=repo.name, branch=spec.branch, run_id=text.commits[0].run.id, head=head, state="pushed")
     if parts.github and (slug := parts.slug(repo)):
         opened = await open_pull(
             parts.github,
             slug,
             branch=spec.branch,
             base=spec.onto or await mirror.branch(),
-            title=spec.title if run.ending == "done" else f"Needs review: {spec.title.removeprefix('Fix: ')}",
-            body=_body(parts, run, spec, outcome, lines),
-            label=None if run.ending == "done" else NEEDS_REVIEW,
+            title=text.title,
+            body=text.body,
+            label=NEEDS_REVIEW if text.needs_review else None,
         )
         pull.number, pull.url, pull.state = opened.number, opened.url, opened.state
+        if not text.needs_review and any(commit.run.ending != "done" for commit in earlier):
+            await remove_label(parts.github, slug, opened.number, NEEDS_REVIEW)
     return pull
 
 
@@ -57,10 +78,10 @@ def pull_of(session: Session, repo: str | None, branch: str | None) -> Pull | No
 
 
 def keep_pull(session: Session, pull: Pull) -> None:
-    if known := pull_of(session, pull.repo, pull.branch):
-        known.sqlmodel_update(pull.model_dump(exclude={"id", "created", "memory"}))
-    else:
+    if not (known := pull_of(session, pull.repo, pull.branch)):
         session.add(pull)
+    elif not known.settled:
+        known.sqlmodel_update(pull.model_dump(exclude={"id", "created", "memory", "settled"}))
 
 
 async def refresh_pull(parts: Parts, pull: Pull) -> Pull:
@@ -70,21 +91,38 @@ async def refresh_pull(parts: Parts, pull: Pull) -> Pull:
         state = (await get_pull(parts.github, slug, pull.number)).state
         if state != pull.state:
             pull.state = state
-            await parts.db.transact(partial(keep_pull, pull=pull))
+            await parts.db.transact(partial(_note_state, pull=pull))
     return pull
 
 
-def _body(parts: Parts, run: Run, spec: RunSpec, outcome: Outcome, lines: list[Line]) -> str:
-    verdict = {"fix": "Proven fix", "goal": "Goal reached", "turn": "Checks pass"}[spec.kind]
-    paragraphs = [
-        f"**{verdict if run.ending == 'done' else 'Needs review'}.** {defuse(run.reason)}",
-        defuse(outcome.summary),
+def _note_state(session: Session, pull: Pull) -> None:
+    """What follows from it is left to the follower, which is woken for that."""
+    changed = update(Pull).where(col(Pull.id) == pull.id, col(Pull.state) != pull.state)
+    session.exec(changed.values(state=pull.state, settled=None))
+    ring(session, LOOPS)
+
+
+def _commits_until(session: Session, parts: Parts, last: Run) -> tuple[list[Commit], str | None]:
+    """Every commit that was offered for the branch, and the thread where it all began."""
+    runs = runs_on(session, last.repo, last.spec["branch"])
+    commits = [
+        Commit(run, head, receipt(run, spent_by_run(session, run.id)))
+        for run in runs
+        if run.id <= last.id
+        and worth_publishing(Outcome.model_validate(run.outcome), run.ending)
+        and (head := head_of(run))
     ]
-    items = (
-        f"- **{line.label}:** {defuse(' '.join(line.text.split()))} {', '.join(map(inline, line.code))}"
-        for line in lines
-    )
-    paragraphs += ["### Receipt", "\n".join(item.rstrip() for item in items)]
-    if spec.origin:
-        paragraphs.append(f"From [this Slack thread]({parts.slack.permalink(**spec.origin.model_dump())}).")
-    return "\n\n".join(filter(None, [*paragraphs, f"Opened by Loopbot. {LIMIT}"]))
+    origin = runs[0].spec["origin"]
+    return commits, parts.slack.permalink(**origin) if origin else None
+
+
+async def _describe(mirror: Mirror, offered: list[Commit], thread: str | None) -> Description:
+    newest = {commit.head: commit for commit in offered}.values()
+    commits = [commit for commit in newest if await mirror.contains(offered[-1].head, commit.head)]
+    bottom = commits[0].run
+    stricter = [
+        commit
+        for commit in offered
+        if commit.run.id < bottom.id and commit.run.kind != "turn" and commit.run.spec.get("skill") != FIX_CI
+    ]
+    return Description(commits, stricter[-1] if stricter and bottom.kind == "turn" else None, thread)

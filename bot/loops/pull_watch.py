@@ -1,26 +1,27 @@
 """`/loop 5m watch <address>`: a loop that looks after one pull request until it is merged or closed."""
 
 import re
+from functools import partial
 
 from pydantic import BaseModel
-from sqlmodel import Session
+from sqlmodel import Session, col, func, select
 from yarl import URL
 
-from bot.access import is_person
 from bot.config import Repo
 from bot.errors import UsageError
-from bot.github.activity import read_activity
 from bot.github.client import NoAccess, git_hosts
-from bot.github.pulls import get_pull
-from bot.loops.cards import has_guests
+from bot.github.pulls import PullRequest, get_pull
+from bot.loops.following import follow
 from bot.loops.parts import Parts
-from bot.loops.pulls.memory import Memory
-from bot.loops.pulls.news import bulletin, link_to, news_of
+from bot.loops.pulls.history import in_thread
+from bot.loops.pulls.news import link_to
+from bot.loops.pulls.tending import Mandate, look_at, out_of_outsiders_sight, tend
 from bot.loops.routines import stop_loop
+from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
-from bot.store.tables import Inbox, Json, Loop
+from bot.store.tables import Inbox, Json, Loop, Pull, Run
 
 WATCH = re.compile(
     r"\W*(?:please\s+)?(?:watch|follow|monitor|babysit)\b[^/]{0,60}?"
@@ -39,6 +40,7 @@ class PullSpec(BaseModel):
     fix: bool = False  # the person asked for fixes on a branch that is not the bot's
     own: bool = False
     from_fork: bool = False
+    thread_ts: str | None = None  # where the loop was asked for
 
 
 async def recognise(parts: Parts, user: str, text: str) -> Json | None:
@@ -55,7 +57,7 @@ async def recognise(parts: Parts, user: str, text: str) -> Json | None:
         raise UsageError(missing if error.status == 404 else str(error)) from None
     if pull.state != "open":
         raise UsageError(f"Pull request #{pull.number} is already {pull.state}, so there is nothing to watch.")
-    own = not pull.from_fork and pull.branch.startswith("loopbot/")
+    own = bool(await parts.db.transact(partial(_own, repo=repo.name, number=pull.number)))
     facts = {"fix": asks_for_fixes(found["rest"]), "own": own, "from_fork": pull.from_fork}
     return PullSpec(repo=repo.name, number=pull.number, url=pull.url, **facts).model_dump()
 
@@ -66,7 +68,7 @@ def asks_for_fixes(words: str) -> bool:
 
 
 def describe(loop: Loop) -> str:
-    """Plain text."""
+    """In mrkdwn."""
     spec = PullSpec.model_validate(loop.spec)
     if spec.own:
         work = ", fix failed CI, answer reviews and rebase"
@@ -74,32 +76,46 @@ def describe(loop: Loop) -> str:
         work = " (it comes from a fork, so I cannot fix it)"
     else:
         work = ", and offer fixes as draft pull requests onto its branch" if spec.fix else ""
-    subject = f"pull request #{spec.number} of {spec.repo}"
-    return f"Watch {subject} until it is merged or closed: report reviews and CI results{work}"
+    subject = content.link(spec.url, f"pull request #{spec.number} of {spec.repo}")
+    return f"watch {subject} until it is merged or closed: report reviews and CI results{work}"
 
 
 async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
     spec = PullSpec.model_validate(loop.spec)
-    if not (parts.github and (slug := parts.slug(parts.config.repo(spec.repo)))):
-        raise UsageError(f"I can no longer reach {spec.repo} on GitHub. Check GITHUB_TOKEN and loopbot.toml.")
-    activity = await read_activity(parts.github, slug, spec.number)
-    shared = not is_person(loop.channel) and (await parts.directory.channel(loop.channel)).shared
-    place = Place(loop.owner if shared else loop.channel)
-    guests = await has_guests(parts, place.channel)
+    own = await parts.db.transact(partial(_own, repo=spec.repo, number=spec.number))
+    repo, activity = await look_at(parts, spec.repo, spec.number)
+    place = await out_of_outsiders_sight(parts, Place(loop.channel, spec.thread_ts), loop.owner)
+    # The bot's own pull request is worked on in one place, however many loops watch it.
+    followed_in = await follow(parts, own, repo, activity, loop) if own else None
+    if activity.pull.state != "open":
+        return partial(_end, loop_id=loop.id, pull=activity.pull, place=place)
+    if followed_in and followed_in.channel == place.channel:
+        return None
+    may_fix = spec.fix and not own
+    mandate = await parts.db.transact(partial(_mandate, loop=loop, repo=repo, place=place)) if may_fix else None
+    return await tend(parts, loop, activity, place, mandate)
 
-    def keep(session: Session) -> None:
-        current, pull = session.get_one(Loop, loop.id, with_for_update=True), activity.pull
-        memory = Memory.of(current.memory)
-        if pull.state != "open":
-            text = f"{link_to(pull, 'Pull request')} was {pull.state}, so L{loop.id} has ended."
-            post(session, f"pull-end:{loop.id}", place, Content(text=text))
-            stop_loop(session, current, f"the pull request being {pull.state}")
-        elif news := news_of(activity, memory.told):
-            post(session, f"pull-news:L{loop.id}:{news[0].key}", place, bulletin(pull, news, guests=guests))
-            memory.told += [fact.key for fact in news]
-            current.memory = memory.laid_over(current.memory)
 
-    return keep
+def _own(session: Session, repo: str, number: int) -> Pull | None:
+    return session.exec(select(Pull).where(Pull.repo == repo, Pull.number == number)).first()
+
+
+def _mandate(session: Session, loop: Loop, repo: Repo, place: Place) -> Mandate | None:
+    """Of several loops the oldest does the work, and it offers one draft at a time."""
+    same = select(Loop).where(Loop.kind == loop.kind, col(Loop.spec)["url"].as_string() == loop.spec["url"])
+    twins = [other.id for other in session.exec(same) if other.spec["fix"]]
+    active = select(func.min(Loop.id)).where(col(Loop.id).in_(twins), Loop.state == "active")
+    theirs = col(Run.loop_id).in_(twins)
+    drafts = select(Pull.id).where(Pull.run_id == Run.id, Pull.state == "open", theirs)
+    if session.exec(active).one() != loop.id or session.exec(drafts).first():
+        return None
+    return Mandate(repo, loop.id, loop.owner, theirs | in_thread(place))
+
+
+def _end(session: Session, loop_id: int, pull: PullRequest, place: Place) -> None:
+    text = f"{link_to(pull, 'Pull request')} was {pull.state}, so L{loop_id} has ended."
+    post(session, f"pull:L{loop_id}:end", place, Content(text=text))
+    stop_loop(session, session.get_one(Loop, loop_id, with_for_update=True), f"the pull request being {pull.state}")
 
 
 def _configured(parts: Parts, site: str, slug: str) -> tuple[Repo, str]:

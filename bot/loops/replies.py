@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.loops.buttons import button
+from bot.loops.pulls.history import FIX_CI, REBASE
 from bot.money import dollars, micro
 from bot.runs.receipt import Line
 from bot.runs.spec import Outcome, RunSpec
@@ -12,6 +13,12 @@ from bot.store.tables import Pull, Run
 from bot.text import clip
 
 DONE = {"fix": "Fixed, with proof", "goal": "Goal reached", "turn": "Changed, and the checks pass"}
+DONE_BY_SKILL: dict[tuple[str | None, str], str] = {
+    (FIX_CI, "goal"): "A change for the failed CI, which has yet to run on it",
+    (REBASE, "fix"): "Rebased, and proven again",
+    (REBASE, "goal"): "Rebased, and checked again",
+    (REBASE, "turn"): "Rebased, and checked again",
+}
 SHORT = {
     "answered": "Nothing was changed",
     "capped": "Stopped at a cap",
@@ -30,11 +37,14 @@ class Result:
     receipt: list[Line]
     pull: Pull | None = None
     unpublished: str = ""  # why the branch could not be pushed
+    overtaken: bool = False  # the reason is that the branch moved meanwhile
 
     @property
     def heading(self) -> str:
+        if self.run.ending == "done" and not self.outcome.accepted:
+            return "Nothing to do"
         if self.run.ending == "done":
-            return DONE[self.spec.kind] if self.outcome.accepted else "Nothing to do"
+            return DONE_BY_SKILL.get((self.spec.skill, self.spec.kind), DONE[self.spec.kind])
         return "Needs review" if self.outcome.accepted else SHORT[self.run.ending or "failed"]
 
     @property
@@ -93,6 +103,8 @@ def _whereabouts(result: Result) -> str:
     if not pull.url:
         return f"Pushed to the branch {code(pull.branch)}."
     link = content.link(pull.url, f"pull request #{pull.number}")
+    if pull.run_id != result.run.id:
+        return f"Added to {link}. The first receipt there is of an earlier commit, and was not repeated for this one."
     return f"Draft {link} waits for review." if pull.state == "open" else f"Its {link} is already {pull.state}."
 
 

@@ -102,6 +102,16 @@ class Mirror:
     async def diff(self, base: str, head: str) -> bytes:
         return (await self._git("diff-tree", "-p", "--binary", "--no-renames", base, head)).stdout
 
+    async def contains(self, head: str, commit: str) -> bool:
+        """Whether `commit` is `head` or in its history."""
+        return (await self._try("merge-base", "--is-ancestor", commit, head)).status == 0
+
+    async def under_own_commits(self, head: str, base: str) -> str | None:
+        """The commit where `head` left `base`, unless somebody else has a commit in between."""
+        if await self._any_by_others(head, "--not", base):
+            return None
+        return (await self._git("merge-base", head, base)).text
+
     async def commit_patch(self, base: str, patch: bytes, message: str, when: int | None = None) -> str:
         """The same arguments give the same commit. It is dated `when`, or else like `base`."""
         if not patch.strip():
@@ -144,7 +154,7 @@ class Mirror:
         if tip == commit:
             return
         if tip and await self._holds_work_of_others(tip, commit):
-            if (await self._try("merge-base", "--is-ancestor", commit, tip)).status == 0:
+            if await self.contains(tip, commit):
                 return
             raise LoopbotError(f"{branch} holds somebody else's commits, so I left it alone. Merge or delete it.")
         options = ("--porcelain", "--no-follow-tags", "--no-signed", f"--force-with-lease={ref}:{tip}")
@@ -174,8 +184,11 @@ class Mirror:
         fetched = await self._fetch(tip)
         if fetched.status:
             raise self._remote.trouble(fetched)
-        lost = await self._git("log", "--format=%ae%n%ce", tip, "--not", commit, "--exclude=loopbot/*", "--branches")
-        return any(email != EMAIL for email in lost.stdout.decode(errors="replace").splitlines())
+        return await self._any_by_others(tip, "--not", commit, "--exclude=loopbot/*", "--branches")
+
+    async def _any_by_others(self, *revisions: str) -> bool:
+        emails = await self._git("log", "--format=%ae%n%ce", *revisions)
+        return any(email != EMAIL for email in emails.stdout.decode(errors="replace").splitlines())
 
     async def _fetch(self, *refspecs: str) -> Finished:
         async with lock(self._folder):

@@ -31,6 +31,8 @@ class Call:
     """Monotonic."""
     status: int | None = None
     """None while under way, and for a dropped connection."""
+    signed: bool = False
+    """Whether it had an Authorization header."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class GitHubApi(LocalServer):
 
     async def _handle(self, respond: Responder, request: web.Request) -> web.Response:
         call = Call(request.method, request.path, dict(request.query), time.monotonic())
+        call.signed = "Authorization" in request.headers
         self.calls.append(call)
         fault = next((f for f in self._faults if f.method == call.method and call.path.endswith(f.path_end)), None)
         if fault:

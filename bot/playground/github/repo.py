@@ -39,6 +39,8 @@ class Pull:
     created_at: str = field(default_factory=now)
     closed_at: str | None = None
     merged: bool = False
+    fork: str | None = None
+    """The "owner/name" that it claims to come from."""
     labels: list[str] = field(default_factory=list)
     comments: list[Json] = field(default_factory=list)
     reviews: list[Json] = field(default_factory=list)
@@ -62,6 +64,7 @@ class Repo:
     """The latest run by commit and name, as are `statuses`."""
     statuses: dict[tuple[str, str], Json] = field(default_factory=dict)
     logs: dict[str, str] = field(default_factory=dict)
+    test_merges: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property
     def owner(self) -> str:
@@ -86,6 +89,20 @@ class Repo:
             if pull.state == "open":
                 pull.sha = branches.get(pull.head, pull.sha)
         return branches
+
+    def mergeable(self, pull: Pull, branches: dict[str, str]) -> bool | None:
+        """Asking starts the test merge, so the first answer for two commits is None. It needs git 2.38."""
+        pair = (branches[pull.base], pull.sha)
+        if pull.state != "open" or pair in self.test_merges:
+            return self.test_merges.get(pair)
+        try:
+            if self.commits_between(pull.head, pull.base):
+                git(self.git_dir, "merge-tree", "--write-tree", *pair)
+        except RuntimeError:
+            self.test_merges[pair] = False
+        else:
+            self.test_merges[pair] = True
+        return None
 
     def open_pull(self, title: str, body: str | None, head: str, base: str, draft: bool, author: str) -> Pull:
         number = len(self.pulls) + 1

@@ -97,6 +97,13 @@ def add_labels(ask: Ask) -> Listing:
     return Listing(_labels(ask.pull))
 
 
+def remove_label(ask: Ask) -> Listing:
+    if ask.path["label"] not in ask.pull.labels:
+        raise Refused(404, "Label does not exist")
+    ask.pull.labels.remove(ask.path["label"])
+    return Listing(_labels(ask.pull))
+
+
 def add_comment(ask: Ask) -> Json:
     _check_text(ask.body, required="body")
     return ask.repo.remark(ask.pull, ask.pull.comments, BOT_LOGIN, ask.body["body"])
@@ -145,6 +152,7 @@ ENDPOINTS: list[tuple[str, str, int, Endpoint]] = [
     ("POST", PULL + r"/comments/{comment:\d+}/replies", 201, reply_to_review_comment),
     ("GET", ISSUE + "/labels", 200, lambda ask: Listing(_labels(ask.pull))),
     ("POST", ISSUE + "/labels", 200, add_labels),
+    ("DELETE", ISSUE + "/labels/{label}", 200, remove_label),
     ("GET", ISSUE + "/comments", 200, lambda ask: _since(ask, ask.pull.comments)),
     ("POST", ISSUE + "/comments", 201, add_comment),
     ("GET", "/collaborators/{user}/permission", 200, permission),
@@ -163,14 +171,16 @@ def _summary(ask: Ask, pull: Pull, branches: dict[str, str]) -> Json:
         "user": account(pull.author),
         "merged_at": pull.closed_at if pull.merged else None,
         "labels": _labels(pull),
-        "head": end(pull.head, pull.sha),
+        "head": end(pull.head, pull.sha) | ({"repo": {"full_name": pull.fork}} if pull.fork else {}),
         "base": end(pull.base, branches.get(pull.base)),
     }
 
 
 def _detail(ask: Ask, pull: Pull) -> Json:
     counts = {"comments": len(pull.comments), "review_comments": len(pull.review_comments)}
-    return _summary(ask, pull, ask.repo.follow_branches()) | counts | {"merged": pull.merged}
+    branches = ask.repo.follow_branches()
+    merging = {"merged": pull.merged, "mergeable": ask.repo.mergeable(pull, branches)}
+    return _summary(ask, pull, branches) | counts | merging
 
 
 def _labels(pull: Pull) -> list[Json]:
