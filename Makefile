@@ -9,6 +9,7 @@ demo: install
 test: install
 	@sh scripts/need.sh node nodejs
 	@sh scripts/need.sh npm npm
+	@sh scripts/need.sh chromium chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -56,6 +56,11 @@ class Checkout:
         async with self._turn:
             await self._tools.call(f"{path} cannot be written", "write_file", self._locate(path), data)
 
+    async def unpack(self, archive: bytes) -> None:
+        """A tar archive, into the scratch folder."""
+        async with self._turn:
+            await self._tools.call("Files cannot be put in the sandbox", "unpack", self.scratch, archive)
+
     async def apply(self, patch: bytes) -> None:
         if patch.strip():
             async with self._turn:

@@ -1,5 +1,6 @@
 """What setup left, kept for reuse, and the checkouts that start from it."""
 
+import copy
 import logging
 import os
 import re
@@ -39,6 +40,7 @@ class Environment:
         self._sandboxes = sandboxes
         self._folder = folder
         self._record = record
+        self._archive = b""
 
     @classmethod
     async def obtain(
@@ -74,6 +76,12 @@ class Environment:
             await host.despite_cancellation(host.remove(folder))
             raise
 
+    def bringing(self, archive: bytes) -> "Environment":
+        """The same, with this tar archive unpacked in the scratch folder of each checkout."""
+        environment = copy.copy(self)
+        environment._archive = archive
+        return environment
+
     @asynccontextmanager
     async def checkout(self, commit: str) -> AsyncIterator[Checkout]:
         """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files."""
@@ -84,7 +92,10 @@ class Environment:
             env = self._recipe.toolchain.variables(self._recipe.repo, sandbox)
             await start_services(self._recipe.repo, sandbox, env)
             await tools.call("The checkout cannot be prepared", "mark_start", ignore_file())
-            yield Checkout(sandbox, tools, env, commit)
+            checkout = Checkout(sandbox, tools, env, commit)
+            if self._archive:
+                await checkout.unpack(self._archive)
+            yield checkout
 
     @asynccontextmanager
     async def _open(self, commit: str) -> AsyncIterator[tuple[Sandbox, Tools]]:

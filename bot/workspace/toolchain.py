@@ -14,6 +14,7 @@ from bot.workspace.host import SYSTEM_PATH, execute, tail
 from bot.workspace.sandbox import OWN, PLACES, Sandbox
 
 ASK_PYTHON = "import sys; print(getattr(sys, '_base_executable', sys.executable)); print(sys.version)"
+CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"]
 RESERVED = (*PLACES.values(), OWN, "/proc", "/dev", "/sys")
 
 
@@ -23,9 +24,10 @@ class Toolchain:
     versions: str
     mounts: tuple[Path, ...]
     bins: tuple[Path, ...]
+    chromium: Path | None
 
     @classmethod
-    async def find(cls, python: Path | None, search_path: str) -> "Toolchain":
+    async def find(cls, python: Path | None, search_path: str, chromium: Path | None) -> "Toolchain":
         python, versions = await _ask(python) if python else (Path(sys.executable).resolve(), sys.version)
         if not python.is_relative_to(sys.base_prefix) and python.is_relative_to(sys.prefix):  # A venv made of copies.
             python, versions = await _ask(python)
@@ -38,7 +40,9 @@ class Toolchain:
                 bins.append(program.parent)
                 versions += f" {program} {program.stat().st_size}"
         bins += sorted(Path("/usr/lib/postgresql").glob("[0-9]*/bin"), key=lambda path: float(path.parent.name))[-1:]
-        return cls(python, versions, tuple(mounts), tuple(bins))
+        if chromium:
+            mounts.append(chromium.parent if any(chromium.parent.glob("*.pak")) else chromium)  # with its resources
+        return cls(python, versions, tuple(mounts), tuple(bins), chromium)
 
     def mounts_for(self, repo: Repo, home: Path) -> list[Path]:
         wanted = [*self.mounts]
@@ -81,9 +85,18 @@ class Toolchain:
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "npm_config_update_notifier": "false",
             **({"PGHOST": "localhost", "PGUSER": "postgres"} if "postgresql" in repo.services else {}),
+            **({"CHROME_PATH": str(self.chromium)} if self.chromium else {}),
             **repo.env,
         }
         return env | {"PATH": re.sub(r"\$PATH\b|\$\{PATH\}", lambda _: path, env["PATH"])}
+
+
+def find_chromium(setting: Path | None, search_path: str) -> Path | None:
+    names = [str(setting.expanduser())] if setting else CHROMIUM_NAMES
+    found = next(filter(None, (shutil.which(name, path=search_path) for name in names)), None)
+    if setting and not found:
+        raise UsageError(f"{setting} is not a program. Correct chromium under [sandbox] in loopbot.toml.")
+    return Path(found).resolve() if found else None
 
 
 def repo_mounts(repo: Repo) -> list[Path]:

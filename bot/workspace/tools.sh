@@ -94,6 +94,9 @@ write_file() {
     cat "$2" >"$1"
 }
 
+# unpack FOLDER ARCHIVE
+unpack() { tar -xmf "$2" -C "$1" --no-same-owner; }
+
 # remove_built NAME PATH...: delete the files called NAME at or below the paths, unless the commit has them.
 remove_built() {
     local file pattern=$1

@@ -22,7 +22,7 @@ from bot.workspace.recipe import Recipe, digest
 from bot.workspace.remote import Remote
 from bot.workspace.sandbox import PLACES, Sandboxes
 from bot.workspace.shell import Shell
-from bot.workspace.toolchain import Toolchain, with_defaults
+from bot.workspace.toolchain import Toolchain, find_chromium, with_defaults
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ class Workspaces:
         self._token = github_token
         self._hosts = github_hosts
         self._variables = with_defaults(variables)
+        self.chromium = find_chromium(config.chromium, self._variables["PATH"])
         self._tested: Sandboxes | None = None
         self._testing = asyncio.Lock()
 
@@ -64,7 +65,7 @@ class Workspaces:
         """Setup may run here, with the network and credentials: `commit` must not be a model's or a stranger's."""
         sandboxes = await self._sandboxes()
         setup_variables(repo, self._variables)
-        toolchain = await Toolchain.find(self._config.python, self._variables["PATH"])
+        toolchain = await Toolchain.find(self._config.python, self._variables["PATH"], self.chromium)
         mounts = toolchain.mounts_for(repo, self._home) if sandboxes.bwrap else []
         recipe = await Recipe.at(commit, repo, mirror, toolchain, mounts, confined=bool(sandboxes.bwrap))
         folder = self._folder("environments") / recipe.key
