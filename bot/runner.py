@@ -3,12 +3,12 @@
 Each stage first asks the journal whether it has already happened, so starting and resuming are the same code.
 """
 
-import contextlib
 from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.openings import TASK_TAG, what_was_tried
 from bot.agent.round import Agent
+from bot.examiner import Examiner
 from bot.gates import done
 from bot.gates.done import Ending, Finding
 from bot.model.client import Model
@@ -18,18 +18,14 @@ from bot.runs.journal import Journal
 from bot.runs.sequel import Predecessor
 from bot.runs.state import RoundState
 from bot.text import clip, tagged
-from bot.verify.bench import Bench
 from bot.verify.evaluator import evaluate
-from bot.verify.judges import Judge
-from bot.workspace.mirror import PatchRefused
 
 
 @dataclass
 class Runner:
     journal: Journal
     agent: Agent
-    judge: Judge
-    bench: Bench | None
+    examiner: Examiner
     model: Model
     prompts: Prompts
     predecessor: Predecessor | None
@@ -47,7 +43,6 @@ class Runner:
                 async with self.journal.on_the_clock():
                     self.journal.add(await self.agent.work())
             if not this.finding:
-                await self.journal.flush(self.judge.activity)
                 self.journal.add(Examined(finding=await self._examine(this)))
             assert this.handover and this.finding
             if done.needs_evaluator(this.finding, cut_short=not this.handover.last_words) and not this.review:
@@ -57,18 +52,18 @@ class Runner:
                 return ending
             if state.stall and state.stall.final:
                 return Ending(name="stalled", reason=f"It stalled twice; the second time, {state.stall.reason}.")
-            if cap := this.handover.cap or self.journal.spec.caps.out_of_rounds(len(state.rounds)):
+            if cap := this.handover.cap or self.journal.caps.out_of_rounds(len(state.rounds)):
                 return Ending(name="capped", reason=cap)
             await self._next_round(this, this.finding)
 
     async def _begin(self) -> Ending | None:
         """Learn what holds before any change, which may settle the run for nothing."""
-        earlier = self.predecessor
+        earlier, bench = self.predecessor, self.examiner.bench
         await self.journal.flush("Checking the code as it stands")
-        briefing = await self.judge.prepare()
+        briefing = await self.examiner.judge.prepare()
         self.journal.add(
             Began(
-                base=self.bench.base if self.bench else None,
+                base=bench.base if bench else None,
                 briefing=briefing.text,
                 before=briefing.before,
                 frozen=briefing.frozen,
@@ -77,7 +72,7 @@ class Runner:
         )
         if briefing.before and briefing.before.check and (ending := done.before_work(briefing.before.check)):
             return ending
-        if earlier and earlier.conversation and bool(earlier.conversation.tools) == bool(self.bench):
+        if earlier and earlier.conversation and self.agent.can_follow(earlier.conversation):
             self.agent.follow_up(earlier.conversation)
         elif earlier and earlier.retry:
             self.agent.start(self.prompts.note("again", reason=earlier.reason, tried=what_was_tried(earlier.tried)))
@@ -87,16 +82,9 @@ class Runner:
         return None
 
     async def _examine(self, this: RoundState) -> Finding:
-        if refusal := self.journal.state.refusal:
-            return Finding(passed=False, reason=refusal)
-        head = None
-        if self.bench and this.patch and not (self.predecessor and self.predecessor.left_as_it_was(this.patch)):
-            try:
-                head = await self.bench.mirror.commit_patch(self.bench.base, this.patch, self.journal.spec.title)
-            except PatchRefused as error:
-                return Finding(passed=False, reason=str(error))
-        async with self.journal.on_the_clock() if self.judge.on_the_clock else contextlib.nullcontext():
-            return await self.judge.examine(head)
+        await self.journal.flush(self.examiner.judge.activity)
+        unchanged = self.predecessor and self.predecessor.left_as_it_was(this.patch)
+        return await self.examiner.examine(b"" if unchanged else this.patch)
 
     async def _review(self, this: RoundState, finding: Finding) -> None:
         journal, spec = self.journal, self.journal.spec
@@ -113,6 +101,7 @@ class Runner:
                 this.patch,
                 finding,
                 lambda review: journal.add(Reviewed(review=review)),
+                this.pictures,
             )
 
     async def _next_round(self, last: RoundState, finding: Finding) -> None:
@@ -122,6 +111,6 @@ class Runner:
         else:
             reason = self.prompts.note("vetoed", evidence=last.review.evidence) if last.review else finding.reason
             output = tagged("output", clip(finding.output, 8000)) if finding.output and not last.review else ""
-            numbers = {"number": len(state.rounds) + 1, "rounds": self.journal.spec.caps.rounds}
+            numbers = {"number": len(state.rounds) + 1, "rounds": self.journal.caps.rounds}
             self.agent.tell(self.prompts.note("not_done", reason=reason, output=output, **numbers))
         self.journal.add(RoundBegan(after_stall=stall is not None))

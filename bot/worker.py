@@ -7,18 +7,23 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.round import Agent
+from bot.agent.toolbox import Toolbox
 from bot.agent.workbench import Workbench
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
+from bot.examiner import Examiner
 from bot.gates.done import Ending
 from bot.model.client import Model
 from bot.model.failures import BadAnswer, CapReached, OutOfBudget, RequestRejected
 from bot.prompts import Prompts
 from bot.runner import Runner
 from bot.runs.journal import Journal, LeaseLost
-from bot.runs.queue import bell_of
+from bot.runs.queue import bell_of, read_journal
 from bot.runs.sequel import predecessor_of
 from bot.runs.spec import RunSpec
+from bot.skills.guidance import house_rules
+from bot.skills.library import BROWSER, Library, has_pages, names
+from bot.skills.sources import Commit
 from bot.store.database import Database
 from bot.verify.bench import Bench
 from bot.verify.benches import Benches
@@ -90,10 +95,35 @@ class Worker:
         )
         earlier = journal.state.began or predecessor
         bench, lack = await self._bench(journal, earlier.base if earlier else None)
+        library, rules = await self._skills(journal.spec, bench)
+        if predecessor and (predecessor.conversation or predecessor.retry) and not journal.state.began:
+            await self._keep_skills(journal)
         judge = self._judge(journal.spec, bench, lack)
+        examiner = Examiner(journal, judge, bench, library, self.config.sandbox.command_seconds)
         async with Workbench(journal, bench) as workbench:
-            agent = Agent(journal, self.model, self.prompts, workbench)
-            return await Runner(journal, agent, judge, bench, self.model, self.prompts, predecessor).run()
+            agent = Agent(journal, self.model, self.prompts, Toolbox(journal, workbench, library, rules, self.prompts))
+            return await Runner(journal, agent, examiner, self.model, self.prompts, predecessor).run()
+
+    async def _skills(self, spec: RunSpec, bench: Bench | None) -> tuple[Library, str]:
+        """The skills on offer, and the repository's rules. A commit that a stranger may have written gives neither."""
+        library, rules = Library(), ""
+        await library.add_folder(self.config.skills)
+        if bench:
+            commit = await Commit.of(bench.mirror, await bench.mirror.resolve() if spec.start else bench.base)
+            await library.add_commit(commit)
+            if self.benches.workspaces.chromium and (has_pages(commit) or names(spec.task, BROWSER)):
+                await library.add_browser()
+            rules = await house_rules(commit, self.prompts)
+        for path, fault in library.broken.items():
+            log.warning("the skill %s is left out: %s", path, fault)
+        return library, rules
+
+    async def _keep_skills(self, journal: Journal) -> None:
+        """Work that goes on from an earlier run's stays under the terms of the skills that it used."""
+        follows = journal.run.follows
+        assert follows
+        if not journal.state.skills:
+            journal.add(*await self.db.transact(partial(read_journal, run_id=follows, kinds=("skill_used",))))
 
     async def _bench(self, journal: Journal, base: str | None) -> tuple[Bench | None, str]:
         """The bench, and a note for the agent on what it lacks."""

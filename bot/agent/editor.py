@@ -38,6 +38,10 @@ async def view(checkout: Checkout, edit: Edit) -> tuple[str, Block | None]:
         if listing.exit_code:
             raise
         return listing.output[:SHOWN] or "(empty folder)", None
+    return await show(data, edit)
+
+
+async def show(data: bytes, edit: Edit) -> tuple[str, Block | None]:
     if image := await asyncio.to_thread(image_block, data):
         return edit.path, image
     if b"\0" in data:

@@ -2,12 +2,14 @@
 
 import json
 
+from bot.agent.toolbox import Toolbox
 from bot.model.answers import Call, whole_reply
 from bot.model.request import Block, Request, text_block, text_of
 from bot.prompts import Prompts
 from bot.runs.entries import Opened
 from bot.runs.journal import Journal
 from bot.runs.state import RunState
+from bot.skills.library import SHELF
 from bot.text import clip, tagged
 
 SKILL = {"fix": "fix-bug", "goal": "reach-goal", "turn": "answer"}
@@ -21,16 +23,28 @@ def task_blocks(journal: Journal) -> list[Block]:
     return [*spec.background, text_block(tagged(TASK_TAG[spec.kind], clip(spec.task, LONGEST_TASK)))]
 
 
-def opening(journal: Journal, prompts: Prompts, model: str, *, tools: bool, note: str = "") -> Opened:
-    state, skill = journal.state, journal.spec.skill or SKILL[journal.spec.kind]
+def opening(journal: Journal, prompts: Prompts, model: str, toolbox: Toolbox, note: str = "") -> Opened:
+    state, spec = journal.state, journal.spec
+    skill = spec.skill or SKILL[spec.kind]
     notes = [state.began.briefing if state.began else "", note, prompts.note("patched") if state.patch else ""]
+    if state.skills:
+        notes.append(
+            prompts.note("skills_in_use", paths=", ".join(f"{SHELF}/{name}/SKILL.md" for name in state.skills))
+        )
+    notes += named_skills(journal, toolbox)
     notes += [prompts.note("steer", text=steer.text) for steer in state.steers]
+    system = prompts.system("agent", skill) if toolbox.workbench.usable else prompts.system(skill)
     return Opened(
         model=model,
-        system=prompts.system("agent", skill) if tools else prompts.system(skill),
-        tools=prompts.tools if tools else [],
+        system=f"{system}\n\n{toolbox.guidance}".strip(),
+        tools=toolbox.tools,
         messages=[{"role": "user", "content": task_blocks(journal) + [text_block(text) for text in notes if text]}],
     )
+
+
+def named_skills(journal: Journal, toolbox: Toolbox) -> list[str]:
+    """A report is no order, so it names none."""
+    return [] if journal.spec.kind == "fix" else toolbox.use_named(journal.spec.task)
 
 
 def what_was_tried(actions: list[str]) -> str:

@@ -3,11 +3,11 @@
 import asyncio
 from functools import partial
 
-from bot.agent.openings import opening, summarise, task_blocks, what_was_tried
-from bot.agent.tools import activity_of, run_tool
-from bot.agent.workbench import Workbench
+from bot.agent.openings import named_skills, opening, summarise, task_blocks, what_was_tried
+from bot.agent.toolbox import Toolbox
+from bot.agent.tools import activity_of
 from bot.model.answers import whole_reply
-from bot.model.client import Model
+from bot.model.client import Model, Record
 from bot.model.failures import BadAnswer, CapReached, RequestRejected
 from bot.model.request import Block, Reply, Request, text_block
 from bot.model.spending import spent_by_run
@@ -23,16 +23,16 @@ STRONG_CALLS = 2  # worst-case calls that the budget must still cover for the st
 
 
 class Agent:
-    def __init__(self, journal: Journal, model: Model, prompts: Prompts, workbench: Workbench) -> None:
+    def __init__(self, journal: Journal, model: Model, prompts: Prompts, toolbox: Toolbox) -> None:
         self._journal, self._state = journal, journal.state
-        self._model, self._prompts, self._workbench = model, prompts, workbench
-        self._call = partial(model.call, journal.account)
+        self._model, self._prompts = model, prompts
+        self._toolbox, self._workbench = toolbox, toolbox.workbench
 
     def start(self, note: str = "", model: str | None = None) -> None:
-        tools = self._workbench.usable
-        self._journal.add(
-            opening(self._journal, self._prompts, model or self._model.models.work, tools=tools, note=note)
-        )
+        self._journal.add(opening(self._journal, self._prompts, model or self._model.models.work, self._toolbox, note))
+
+    def can_follow(self, earlier: Conversation) -> bool:
+        return [tool["name"] for tool in earlier.tools] == [tool["name"] for tool in self._toolbox.tools]
 
     def follow_up(self, earlier: Conversation) -> None:
         """Go on with an earlier run's conversation."""
@@ -41,6 +41,8 @@ class Agent:
         if self._workbench.usable:
             self.tell(self._prompts.note("restarted"))
         self._journal.add(Told(content=task_blocks(self._journal)))
+        for note in named_skills(self._journal, self._toolbox):
+            self.tell(note)
 
     async def resume(self) -> None:
         """Take up a conversation in a new checkout, without paying again for the last reply."""
@@ -93,13 +95,19 @@ class Agent:
 
     async def _run(self, calls: list[Block]) -> None:
         for call in calls:
-            self._journal.add(await run_tool(await self._workbench.checkout(), call))
+            self._journal.add(await self._toolbox.run(call))
+
+    async def _call(self, request: Request, record: Record) -> Reply:
+        # The account is looked up for each call, since a skill may have lowered its cap.
+        return await self._model.call(self._journal.account, request, record)
 
     def _hear_steering(self) -> None:
         for steer in self._journal.unheard():
             self._journal.add(Steered(steer_id=steer.id, text=steer.text))
             self.tell(self._prompts.note("steer", text=steer.text))
             self._journal.add(Told(content=steer.files))
+            for note in self._toolbox.use_named(steer.text):
+                self.tell(note)
 
     async def _next_reply(self) -> Reply:
         # Git works while the model does.

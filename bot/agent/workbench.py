@@ -51,10 +51,10 @@ class Workbench:
     async def save(self) -> None:
         """Record the patch, and the outcome of each call since the last save for the progress gate."""
         state = self._journal.state
-        if not state.unsaved or not self._checkout:
+        if not state.unsaved or (self._bench and not self._checkout):
             return
         patch, refusal = state.patch, state.refusal
-        if any(ran.writes != "no" for ran in state.unsaved):
+        if self._checkout and any(ran.writes != "no" for ran in state.unsaved):
             try:
                 patch, refusal = (await self._checkout.snapshot()).patch, None
             except LoopbotError as error:

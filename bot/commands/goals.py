@@ -1,6 +1,7 @@
 """/goal."""
 
 import re
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from sqlmodel import Session, col, select
@@ -8,34 +9,81 @@ from sqlmodel import Session, col, select
 from bot.commands import control, seeing
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
+from bot.commands.proposals import Wish, ask_for_proposal, close_wish, held_wish, spec_of
 from bot.commands.targets import ID
 from bot.errors import UsageError
 from bot.loops.goal import start_goal
 from bot.loops.parts import Parts
-from bot.loops.turn import default_repo
+from bot.loops.threads import latest_run
+from bot.loops.turn import default_repo, start_turn, steer
 from bot.loops.watch import watch_of
-from bot.runs.goals import caps_from, goal_from, goal_spec
 from bot.runs.queue import LIVE
 from bot.slack.content import Content
+from bot.slack.outbox import Place
 from bot.store.database import Work
 from bot.store.tables import Run
 
+BUTTON_ONLY = "(?!)"  # after a mention, "drop 3" is a request
+
 
 async def goal(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    if not command.options:
-        if command.text.lower() in ("", "list"):
-            return await seeing.list_goals(parts, asked, command)
-        if asking := re.fullmatch(rf"(?i)(stop|status)(?:\s+({ID}))?", command.text):
-            run_id = asking[2] or await parts.db.transact(partial(_own_goal, asked=asked))
-            verb = control.stop if asking[1].lower() == "stop" else seeing.status
-            return await verb(parts, asked, Command(f"R{run_id}" if run_id.isdecimal() else run_id))
+    asking = None if command.options else re.fullmatch(rf"(?i)(stop|status)(?:\s+({ID}))?", command.text)
+    if not (asking and asking[1].lower() == "stop"):
+        await parts.gatekeeper.require(asked.user, "command")
+    if asking:
+        run_id = asking[2] or await parts.db.transact(partial(_own_goal, asked=asked))
+        verb = control.stop if asking[1].lower() == "stop" else seeing.status
+        return await verb(parts, asked, Command(f"R{run_id}" if run_id.isdecimal() else run_id))
+    if not command.options and command.text.lower() in ("", "list"):
+        return await seeing.list_goals(parts, asked, command)
 
-    option = command.option
-    caps = caps_from(parts.config.caps, option("rounds"), option("budget"))
-    check = goal_from(option("check"), option("at-least"), option("at-most"), command.options.get("allow", []))
-    spec = goal_spec(command.text, await repo_for(parts, asked, command), check, caps)
-    await control.require_budget(parts, asked, caps.usd)
-    start, moved = await start_goal(parts, spec, asked.key, asked.user, asked.place, asked.message)
+    await control.require_budget(parts, asked, spec_of(command, parts.config.caps).caps.usd)
+    repo = await repo_for(parts, asked, command)
+    wish = Wish(asked, Command(command.text, command.options | {"repo": [repo]}))
+    return await _start(parts, wish, asked) if "check" in command.options else partial(ask_for_proposal, wish=wish)
+
+
+async def confirm(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    return await _settle(parts, asked, command, lambda wish: _start(parts, wish, asked))
+
+
+async def once(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    """The mention was not meant as a goal after all."""
+
+    async def turn(wish: Wish) -> Work[None]:
+        if not (message := wish.asked.message):
+            raise UsageError("That was no mention. Mention me with the request instead.")
+        previous = await parts.db.transact(partial(latest_run, place=Place(message.channel, message.root)))
+        if previous and not previous.ending:
+            return await steer(parts, message, wish.command.text, previous)
+        return await start_turn(parts, message, wish.command.text, previous, wish.command.option("repo"))
+
+    return await _settle(parts, asked, command, turn)
+
+
+async def drop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
+    async def nothing(_: Wish) -> Work[None]:
+        return asked.answer("Dropped. Nothing was started.")
+
+    return await _settle(parts, asked, command, nothing)
+
+
+async def _settle(
+    parts: Parts, asked: Asked, command: Command, choice: Callable[[Wish], Awaitable[Work[None]]]
+) -> Work[None]:
+    work = await choice(await parts.db.transact(partial(held_wish, number=command.text, user=asked.user)))
+
+    def settle(session: Session) -> None:
+        close_wish(session, command.text)
+        work(session)
+
+    return settle
+
+
+async def _start(parts: Parts, wish: Wish, asked: Asked) -> Work[None]:
+    """It runs where it was wished for; `asked` is the command or the click that starts it."""
+    spec = spec_of(wish.command, parts.config.caps)
+    start, moved = await start_goal(parts, spec, wish.asked.key, asked.user, wish.asked.place, wish.asked.message)
 
     def begin(session: Session) -> None:
         start(session)
@@ -75,6 +123,8 @@ VERBS = (
         '/goal speed up the home page --check "npm run score" --at-least 90 --rounds 5 --budget $2',
         "work until a check passes",
         ("repo", "check", "at-least", "at-most", "rounds", "budget", "allow"),
+        needs="stop",  # any member may stop a goal; the rest is checked inside
         shape="(?s).*",
     ),
+    *(Verb(verb.__name__, verb, "", shape=BUTTON_ONLY) for verb in (confirm, once, drop)),
 )

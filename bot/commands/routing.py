@@ -1,5 +1,6 @@
 """What a message is: a command, a request, steering, a report, or none of the bot's business."""
 
+import contextlib
 import re
 from functools import partial
 from typing import Literal
@@ -8,10 +9,14 @@ from sqlmodel import Session
 
 from bot.access import REFUSALS
 from bot.commands.asked import Asked
-from bot.commands.grammar import LONGEST
+from bot.commands.goals import repo_for
+from bot.commands.grammar import LONGEST, Command
+from bot.commands.proposals import Wish, ask_for_proposal, asks_for_a_loop, on_wish
+from bot.commands.skills import on_listing
 from bot.commands.verbs import carry_out, is_command
 from bot.errors import UsageError
 from bot.loops.parts import Handlers, Parts
+from bot.loops.pictures import after_pictures
 from bot.loops.proactive import after_reply, report_at, revise_report
 from bot.loops.threads import latest_run
 from bot.loops.turn import start_turn, steer
@@ -71,6 +76,10 @@ async def _on_address(parts: Parts, asked: Asked) -> Effect | None:
         repo = parts.config.repo(option[1]).name if (option := NAMED_REPO.search(request)) else None
     except UsageError as error:
         return asked.answer(escape(str(error)))
+    if asks_for_a_loop(request):
+        with contextlib.suppress(UsageError):  # with no repository to work on, it can still be answered
+            options = {"repo": [repo or await repo_for(parts, asked, Command(request))]}
+            return partial(ask_for_proposal, wish=Wish(asked, Command(NAMED_REPO.sub("", request).strip(), options)))
     return await start_turn(parts, message, request, run, repo)
 
 
@@ -106,4 +115,11 @@ def _offer_as_report(session: Session, message: Message) -> Literal["forget"] | 
     return None if file_reports(session, message.channel, [message]) else "forget"
 
 
-HANDLERS: Handlers = {"message": on_message, "change": on_change, "command": on_command}
+HANDLERS: Handlers = {
+    "message": on_message,
+    "change": on_change,
+    "command": on_command,
+    "wish": on_wish,
+    "skills": on_listing,
+    "pictures": after_pictures,
+}

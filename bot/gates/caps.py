@@ -1,10 +1,12 @@
 """The caps of one run. Dollars and model calls are reserved by the ledger; rounds and time are decided here."""
 
+from collections.abc import Collection
 from typing import Self
 
 from pydantic import BaseModel
 
 from bot.config import Caps
+from bot.skills.format import Terms
 from bot.text import counted
 
 
@@ -19,6 +21,12 @@ class RunCaps(BaseModel):
         return cls(
             rounds=rounds or caps.rounds, model_calls=caps.model_calls, usd=usd or caps.run_usd, minutes=caps.minutes
         )
+
+    def under(self, skills: Collection[Terms]) -> Self:
+        """A skill can lower a cap, and never raise one."""
+        rounds = min([self.rounds, *(terms.rounds for terms in skills if terms.rounds)])
+        usd = min([self.usd, *(terms.budget for terms in skills if terms.budget)])
+        return self.model_copy(update={"rounds": rounds, "usd": usd})
 
     def out_of_rounds(self, rounds: int) -> str | None:
         return f"The run reached its cap of {counted(self.rounds, 'round')}." if rounds >= self.rounds else None

@@ -1,6 +1,7 @@
 """A run's one status message, drawn from the tables and edited in place."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
 
 from sqlmodel import Session, col, select
@@ -54,8 +55,12 @@ def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> None
 def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
     """Guests see status, and nothing that may hold code."""
     spec, spent = RunSpec.model_validate(run.spec), spent_by_run(session, run.id, in_flight=False)
+    trail = trail_of(session, run.id)
+    spec.caps = spec.caps.under(trail.skills)
     money = f"{dollars(spent.amount)} of {dollars(micro(spec.caps.usd))}"
     facts = [f"R{run.id}", f"round {max(run.rounds, 1)} of {spec.caps.rounds}", money]
+    if trail.skills and not guests:
+        facts.append("using " + ", ".join(code(terms.name) for terms in trail.skills[:5]))
     if spec.origin and spec.origin.channel != run.channel:
         facts.append(content.link(parts.slack.permalink(**spec.origin.model_dump()), "the message"))
     if run.ending:
@@ -69,9 +74,8 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
 
     subject = escape(headline(spec.task, 300) if spec.kind == "goal" else spec.title.removeprefix("Fix: "))
     lines = [] if spec.kind == "turn" else [f"*{DOING[spec.kind]}:* {subject}"]
-    trail = trail_of(session, run.id)
     if spec.kind == "goal":
-        lines += _terms(spec, trail.frozen, guests)
+        lines += [*terms_of(spec, trail.frozen, guests), *map(escape, spec.remarks)]
     for mark in trail.marks[-10:]:
         lines.append(f"• {mark.label}: {mark.result}" + ("" if guests else f". {escape(headline(mark.reason, 160))}"))
     blocks = content.section("\n".join([*lines, status])) + content.context(" · ".join(facts))
@@ -80,7 +84,7 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
     return Content(text=f"{DOING[spec.kind]}: {subject}", blocks=blocks)
 
 
-def _terms(spec: RunSpec, frozen: list[str], guests: bool) -> list[str]:
+def terms_of(spec: RunSpec, frozen: Sequence[str] = (), guests: bool = False) -> list[str]:
     caps = spec.caps
     if not spec.goal:
         lines = ["There is no check, so only the evaluator will judge."]

@@ -15,9 +15,10 @@ from bot.loops.watch import watch_of
 from bot.runs.goals import title_from
 from bot.runs.queue import start_run, steer_run
 from bot.runs.spec import Origin, RunSpec, Sequel
+from bot.slack.content import Content, escape
 from bot.slack.history import replies
 from bot.slack.messages import Message
-from bot.slack.outbox import Place, react
+from bot.slack.outbox import Place, post, react
 from bot.store.database import Work
 from bot.store.inbox import receive
 from bot.store.tables import Run, Steer
@@ -81,6 +82,9 @@ async def steer(parts: Parts, message: Message, text: str, run: Run) -> Work[Non
             raise Unavailable("The run ended meanwhile.", retry_after=0)
         steer_run(session, run.id, text, background.blocks, message.model_dump())
         react(session, f"heard:{message.channel}/{message.ts}", message.channel, message.ts, "ok_hand")
+        if background.remarks:
+            said = Content(text=escape(" ".join(background.remarks)))
+            post(session, f"unread:{message.channel}/{message.ts}", place_of(run), said)
 
     return pass_on
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from bot.gates.done import Finding, Review
 from bot.gates.outcomes import Step
 from bot.model.request import Block
+from bot.skills.format import Terms
+from bot.verify.camera import Pictures, View
 
 
 class _Entry(BaseModel):
@@ -61,6 +63,25 @@ class ToolRan(_Entry):
     writes: Literal["no", "maybe", "yes"] = "no"
 
 
+class SkillUsed(_Entry):
+    """Its terms hold from here on, whatever becomes of its file."""
+
+    kind: Literal["skill_used"] = "skill_used"
+    terms: Terms
+
+
+class Framed(_Entry):
+    """The agent looked at a page. The harness takes its own pictures of the last such view."""
+
+    kind: Literal["framed"] = "framed"
+    view: View
+
+
+class Pictured(_Entry):
+    kind: Literal["pictured"] = "pictured"
+    pictures: Pictures
+
+
 class Saved(_Entry):
     """The state of the files after the tool calls since the last save."""
 
@@ -93,5 +114,6 @@ class Reviewed(_Entry):
     review: Review
 
 
-Entry = Began | Opened | Told | Steered | Replied | ToolRan | Saved | RoundBegan | HandedOver | Examined | Reviewed
+_Talk = Opened | Told | Steered | Replied | ToolRan | SkillUsed | Framed
+Entry = Began | _Talk | Saved | RoundBegan | HandedOver | Pictured | Examined | Reviewed
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

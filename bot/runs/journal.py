@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, insert
 from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
+from bot.gates.caps import RunCaps
 from bot.gates.done import Ending
 from bot.model import ledger
 from bot.model.accounts import Account
@@ -41,15 +42,7 @@ class Journal:
     def __init__(self, db: Database, run: Run, state: RunState, loop_owner: str | None) -> None:
         self.db, self.run, self.state = db, run, state
         self.spec = RunSpec.model_validate(run.spec)
-        self.account = Account(
-            self.commit,
-            run.id,
-            micro(self.spec.caps.usd),
-            self.spec.caps.model_calls,
-            run.loop_id,
-            loop_owner,
-            run.person,
-        )
+        self._loop_owner = loop_owner
         self.activity = run.activity  # shown to guests too, so it never holds code
         self.steers: list[Steer] = []
         self._written = run.entries
@@ -73,6 +66,17 @@ class Journal:
             return cls(db, run, RunState(read_journal(session, run_id)), owner)
 
         return await db.transact(take)
+
+    @property
+    def caps(self) -> RunCaps:
+        return self.spec.caps.under(self.state.skills.values())
+
+    @property
+    def account(self) -> Account:
+        run, caps = self.run, self.caps
+        return Account(
+            self.commit, run.id, micro(caps.usd), caps.model_calls, run.loop_id, self._loop_owner, run.person
+        )
 
     @property
     def seconds(self) -> float:
@@ -175,6 +179,9 @@ class Journal:
             ring(session, RUNS)
             if self.run.channel:
                 receive(session, "ending", str(self.run.id), {"run": self.run.id})
+            if self.run.channel and best.pictures:
+                taken = {"run": self.run.id, "pictures": best.pictures.model_dump()}
+                receive(session, "pictures", str(self.run.id), taken, lane=f"ending:{self.run.id}")
 
         last = ending.accepted or ending.name == "answered"
         best = self.state.rounds[-1] if last else self.state.best()

@@ -10,7 +10,9 @@ from bot.gates.progress import Stall, best_round, find_stall
 from bot.runs import entries
 from bot.runs.conversation import Conversation
 from bot.runs.spec import Outcome
+from bot.skills.format import Terms
 from bot.text import headline
+from bot.verify.camera import Pictures, View
 
 TRIED_KEPT = 15
 
@@ -21,6 +23,7 @@ class RoundState:
     patch: bytes = b""
     finding: Finding | None = None
     review: Review | None = None
+    pictures: Pictures | None = None
 
     def outcome(self) -> Round:
         assert self.finding
@@ -43,6 +46,9 @@ class RunState:
         self.tried: list[str] = []
         self.steers: list[entries.Steered] = []
         self.stall: Stall | None = None
+        self.skills: dict[str, Terms] = {}
+        self.view: View | None = None
+        self.pictures: Pictures | None = None  # the latest
         self._conversation: Conversation | None = None
         self._history: list[Event] = []
         for entry in journal:
@@ -79,6 +85,12 @@ class RunState:
                 self.unsaved.append(entry)
                 if entry.writes != "no":
                     self.tried = [*self.tried[1 - TRIED_KEPT :], headline(entry.action, 120)]
+            case entries.SkillUsed():
+                self.skills[entry.terms.name] = entry.terms
+            case entries.Framed():
+                self.view = entry.view
+            case entries.Pictured():
+                self.pictures = self.rounds[-1].pictures = entry.pictures
             case entries.Saved():
                 self.patch = self.patch if entry.patch is None else entry.patch
                 self.refusal, self.unsaved = entry.refusal, []

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from sqlmodel import Session
 
 from bot.gates.done import Finding, Review
-from bot.runs.entries import Began, Examined, Reviewed
+from bot.runs.entries import Began, Examined, Reviewed, SkillUsed
 from bot.runs.queue import read_journal
+from bot.skills.format import Terms
 
 
 @dataclass
@@ -33,11 +34,12 @@ class Mark:
 class Trail:
     marks: list[Mark]
     frozen: list[str]
+    skills: list[Terms]
 
 
 def trail_of(session: Session, run_id: int) -> Trail:
-    trail, rounds = Trail([], []), 0
-    for entry in read_journal(session, run_id, ("began", "examined", "reviewed")):
+    trail, rounds = Trail([], [], []), 0
+    for entry in read_journal(session, run_id, ("began", "examined", "reviewed", "skill_used")):
         match entry:
             case Began(before=Finding() as before):
                 trail.marks.append(Mark("Before", before))
@@ -47,4 +49,6 @@ def trail_of(session: Session, run_id: int) -> Trail:
                 trail.marks.append(Mark(f"Round {rounds}", entry.finding))
             case Reviewed():
                 trail.marks[-1].review = entry.review
+            case SkillUsed():
+                trail.skills.append(entry.terms)
     return trail

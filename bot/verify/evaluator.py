@@ -6,9 +6,10 @@ from pydantic import BaseModel
 
 from bot.gates.done import Finding, Review, Verdict
 from bot.model.answers import Call, Lowered, ask
-from bot.model.request import Request
+from bot.model.request import Block, Request, text_block
 from bot.prompts import Prompts
 from bot.text import clip, tagged
+from bot.verify.camera import Pictures
 
 LONGEST_DIFF = 120_000
 MAX_TOKENS = 8000
@@ -27,6 +28,7 @@ async def evaluate(
     patch: bytes,
     finding: Finding,
     record: Callable[[Review], None],
+    pictures: Pictures | None = None,
 ) -> None:
     diff = _readable(patch)
     if len(diff) > LONGEST_DIFF:
@@ -34,10 +36,15 @@ async def evaluate(
         record(Review(verdict="not_met", evidence=prompts.note("too_long_to_review", limit=LONGEST_DIFF)))
         return
     content = "\n\n".join([task, tagged("diff", diff or "(nothing was changed)"), tagged("results", _results(finding))])
-    request = Request(
-        "evaluation", model, prompts.system("evaluate"), [{"role": "user", "content": content}], MAX_TOKENS
-    )
+    message = {"role": "user", "content": [text_block(content), *_shown(pictures, prompts)] if pictures else content}
+    request = Request("evaluation", model, prompts.system("evaluate"), [message], MAX_TOKENS)
     await ask(call, request, Answer, lambda answer: record(Review(**answer.model_dump())))
+
+
+def _shown(pictures: Pictures, prompts: Prompts) -> list[Block]:
+    said = prompts.note("pictures", arguments=tagged("view", f"{pictures.view.arguments}\n{pictures.trouble}"))
+    labelled = (("Before:", pictures.before), ("After:", pictures.after))
+    return [text_block(said), *(block for label, image in labelled if image for block in (text_block(label), image))]
 
 
 def _readable(patch: bytes) -> str:

@@ -58,6 +58,14 @@ class ProofJudge:
             proof=proof,
         )
 
+    async def without_a_test(self, head: str) -> Finding:
+        """For a fix that only pictures show. It can do no harm, but it is never proven."""
+        finding = from_check(await self.prover.regressions(head), head)
+        if not finding.passed:
+            return finding.model_copy(update={"score": 0})
+        reason = f"Only before and after pictures show it, and no test reproduces the bug. {finding.reason}"
+        return finding.model_copy(update={"reason": reason, "score": 1, "wants_review": True, "unproven": True})
+
 
 @dataclass
 class CheckJudge:
@@ -82,7 +90,7 @@ class CheckJudge:
     async def examine(self, head: str | None) -> Finding:
         result = await self.check.run(head or self.base)
         score = -result.metric if result.metric and self.lower_is_better else result.metric
-        return _from_check(result, head).model_copy(update={"score": score, "wants_review": True})
+        return from_check(result, head).model_copy(update={"score": score, "wants_review": True})
 
 
 @dataclass
@@ -111,10 +119,10 @@ class TestsJudge:
                 passed=True, reason=f"No tests were run: {error}", head=head, unproven=not self.wants_review
             )
         else:
-            finding = _from_check(await self.prover.regressions(head), head)
+            finding = from_check(await self.prover.regressions(head), head)
         reason = preface + finding.reason if finding.passed else finding.reason
         return finding.model_copy(update={"reason": reason, "wants_review": self.wants_review})
 
 
-def _from_check(result: CheckResult, head: str | None) -> Finding:
+def from_check(result: CheckResult, head: str | None) -> Finding:
     return Finding(passed=result.passed, reason=result.reason, head=head, output=result.output, check=result)
