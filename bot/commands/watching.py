@@ -7,6 +7,7 @@ from sqlmodel import Session
 
 from bot import values
 from bot.commands.asked import Asked, Verb, may_announce
+from bot.commands.digests import digest_with_watch, digests_of, is_tied
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named, where
 from bot.errors import UsageError
@@ -14,9 +15,9 @@ from bot.loops.buttons import button
 from bot.loops.parts import Parts
 from bot.loops.routines import resume_loop, stop_loop
 from bot.loops.watch import WatchSpec, watch_key, watch_of
-from bot.schedule import Schedule
+from bot.schedule import Schedule, describe
 from bot.slack import content
-from bot.slack.content import Content, code
+from bot.slack.content import Button, Content, code, escape
 from bot.slack.directory import Channel
 from bot.slack.outbox import post
 from bot.store.database import Work
@@ -39,6 +40,7 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     )
     every = values.duration(typed, "--every") if (typed := command.option("every")) else None
     schedule = existing.schedule if existing and not every else Schedule(every=every or 3600).model_dump()
+    settle_digest = await digest_with_watch(parts, asked, command.option("digest"), channel.id, spec, existing)
     in_the_open = await may_announce(parts, asked, channel.id)
 
     def start(session: Session) -> None:
@@ -49,7 +51,7 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         session.add(loop)
         session.flush()
         resume_loop(session, loop, asked.key)
-        card = watch_card(parts, loop, shared=channel.shared)
+        card = watch_card(parts, loop, settle_digest(session, loop), shared=channel.shared)
         if in_the_open:
             post(session, f"announce:{asked.key}", asked.place, card)
         else:
@@ -67,12 +69,19 @@ async def unwatch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         if not (loop := watch_of(session, channel)):
             raise UsageError("I am not watching that channel. `/loopbot list` shows what I watch.")
         stop_loop(session, loop, name)
-        asked.reply(session, Content(text=f"I no longer watch {content.channel(channel)}."))
+        text = f"I no longer watch {content.channel(channel)}."
+        for digest in digests_of(session, channel):
+            if is_tied(digest):
+                stop_loop(session, digest, name)
+                text += f" Its digest L{digest.id} ends too."
+            elif digest.channel in (channel, asked.user):
+                text += f" The digest L{digest.id} was asked for by itself, and goes on."
+        asked.reply(session, Content(text=text))
 
     return stop
 
 
-def watch_card(parts: Parts, loop: Loop, *, shared: bool) -> Content:
+def watch_card(parts: Parts, loop: Loop, digest: Loop | None, *, shared: bool) -> Content:
     spec, caps, repos = WatchSpec.model_validate(loop.spec), parts.config.caps, list(parts.config.repos)
     repo = code(spec.repo or repos[0]) if spec.repo or len(repos) == 1 else "the repository that each concerns"
     heading = f"Watching {content.channel(loop.channel)} as L{loop.id}"
@@ -87,8 +96,12 @@ def watch_card(parts: Parts, loop: Loop, *, shared: bool) -> Content:
     ]
     if shared:
         lines.append(f"Another organisation reads that channel, so I report to {where(spec.report_to or loop.owner)}.")
-    stop = content.buttons(button("Stop", f"stop L{loop.id}", "danger"))
-    return Content(text=heading, blocks=content.section("\n".join(lines)) + stop)
+    choices = [button("Stop", f"stop L{loop.id}", "danger")]
+    if digest:
+        when = escape(describe(Schedule.model_validate(digest.schedule)))
+        lines.append(f"A digest, L{digest.id}, goes to {where(digest.channel)} {when}, with a daily cap of its own.")
+        choices.append(Button("No digest", "no-digest", f"stop L{digest.id}"))
+    return Content(text=heading, blocks=content.section("\n".join(lines)) + content.buttons(*choices))
 
 
 async def _changes(parts: Parts, asked: Asked, command: Command, channel: Channel) -> dict[str, object]:
@@ -115,7 +128,7 @@ VERBS = (
         watch,
         "/loopbot watch #feedback --repo shop --every 1h --fix auto",
         "triage a channel and fix its bugs",
-        ("repo", "every", "fix", "report-to"),
+        ("repo", "every", "fix", "report-to", "digest"),
         shape=f"{CHANNEL}|",
     ),
     Verb("unwatch", unwatch, "/loopbot unwatch #feedback", "stop watching it", needs="stop", shape=f"{CHANNEL}|"),

@@ -13,7 +13,7 @@ from bot.loops.digests.account import Books
 from bot.loops.digests.audience import Audience, audience_of
 from bot.loops.digests.page import Page, listed
 from bot.loops.digests.reading import Window
-from bot.loops.digests.summary import Summariser, forget_notes
+from bot.loops.digests.summary import Summariser, forget_notes, require_running
 from bot.loops.digests.wording import wording_for
 from bot.loops.parts import Parts
 from bot.loops.routines import pause_loop, stop_loop
@@ -59,9 +59,9 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
     message = page.content() if page else None
 
     def conclude(session: Session) -> None:
-        current = session.get_one(Loop, loop.id, with_for_update=True)
+        current = require_running(session, loop.id)
         forget_notes(session, loop.id)
-        if current.state != "active" or _since(current) != window.since:
+        if _since(current) != window.since:
             return
         if message:
             post(session, f"digest:{item.key}", Place(audience.place), message)

@@ -10,10 +10,10 @@ async def test_a_watch_answers_with_a_card_and_can_be_listed_changed_and_ended(w
     [card] = world.slack.bot_posts(world.channel)
     for words in ("L1", "every 2 hours", "`shop`", "$2.00", "$10.00 a day"):
         assert words in visible_text(card)
-    assert world.labels(card) == ["Stop"]
+    assert world.labels(card) == ["Stop", "No digest"]
 
     await world.watch("--fix off")
-    [loop] = await world.rows(Loop)
+    [loop] = await world.rows(Loop, Loop.kind == "watch")
     assert (loop.schedule["every"], loop.spec["fix"]) == (7200, "off")
     await world.say(story.FIXABLE)
     await world.settled()
@@ -35,6 +35,10 @@ async def test_a_mistake_gets_its_cause_and_an_example_and_creates_nothing(world
         "watch --repo shp": "I know: shop",
         "watch --every 0m": "between a minute and a year",
         "watch --fix maybe": "auto, ask or off",
+        "watch --digest maybe": "--digest takes off, on or a time",
+        "digest at 25:00": "no such time of day",
+        "digest tomorrow 9:00": "A digest repeats",
+        "digest #nowhere": "/invite @loopbot",
         "watch --evry 1h": "Did you mean --every?",
         "stop R9": "There is no R9",
         "pause": "Give an id",

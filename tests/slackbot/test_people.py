@@ -22,13 +22,14 @@ async def test_only_members_command_and_only_owners_or_admins_change(world):
             "run L1",
             "goal x",
             "spend",
+            "digest",
         ):
             assert "Only full members" in await world.command(text, stranger), text
-    for text in ("pause L1", "resume L1", "run L1", "watch --fix off"):
+    for text in ("pause L1", "resume L1", "run L1", "watch --fix off", "digest at 10:00"):
         assert "owner or an admin" in await world.command(text, world.colleague)
     assert "Paused" in await world.command("pause L1", world.admin)
     assert "Stopped L1" in await world.click(world.slack.bot_posts(world.channel)[0], "stop", world.colleague)
-    assert [loop.state for loop in await world.rows(Loop)] == ["stopped"]
+    assert [loop.state for loop in await world.rows(Loop, Loop.kind == "watch")] == ["stopped"]
 
 
 async def test_a_named_group_limits_who_commands_and_any_member_may_still_stop(world):

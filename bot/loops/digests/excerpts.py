@@ -42,6 +42,7 @@ class Line:
 @dataclass(frozen=True)
 class Excerpt:
     lines: Sequence[Line]
+    last: bool = True  # no part follows it
 
     @property
     def messages(self) -> int:
@@ -62,7 +63,7 @@ async def excerpts(threads: AsyncIterator[Thread], longest: int = LONGEST_MESSAG
     async for thread in threads:
         for piece, weight in _pieces(thread, longest):
             if size + weight > PART_BYTES:
-                yield Excerpt([line for lines in reversed(held) for line in lines])
+                yield Excerpt([line for lines in reversed(held) for line in lines], last=False)
                 held, size = [], 0
             held.append(piece)
             size += weight

@@ -21,6 +21,7 @@ from bot.model.answers import Shape, ask
 from bot.model.failures import OutOfBudget
 from bot.model.request import Request
 from bot.slack.client import MissingScope, SlackRefused
+from bot.store.brake import why_halted
 from bot.store.database import Work, insert_once
 from bot.store.inbox import notify
 from bot.store.tables import Flag, Loop
@@ -60,12 +61,14 @@ class Summariser:
         try:
             for channel in channels:
                 await self._read(channel, window, working)
-        finally:
-            # When Slack fails, calls in flight are paid for already, and the retry will want their notes.
-            task = asyncio.current_task()
-            for part in working if task and task.cancelling() else ():
-                part.cancel()
             await asyncio.gather(*working)
+        except asyncio.CancelledError:
+            for task in working:
+                task.cancel()
+            raise
+        finally:
+            # When Slack fails, the calls in flight are paid for already, and the retry will want their notes.
+            await asyncio.gather(*working, return_exceptions=True)
         self._summary.points = await self._merged([points for points in self._points if points])
         return self._summary
 
@@ -116,11 +119,14 @@ class Summariser:
     async def _ask(self, skill: str, text: str, shape: type[Shape]) -> Shape | None:
         """An answer is stored in the transaction that pays for it, so after a crash it is not bought again."""
         parts, key = self._parts, _prefix(self._loop.id) + hashlib.sha256(text.encode(errors="replace")).hexdigest()
-        known, loop = await parts.db.transact(lambda db: (db.get(Flag, key), db.get_one(Loop, self._loop.id)))
-        if known:
+
+        def recall(session: Session) -> Flag | None:
+            require_running(session, self._loop.id)
+            return session.get(Flag, key)
+
+        if known := await parts.db.transact(recall):
             return shape.model_validate(known.value)
-        if self._outages >= MOST_OUTAGES or loop.state != "active":
-            self._summary.why = self._summary.why or "the digest was paused"
+        if self._outages >= MOST_OUTAGES:
             return None
 
         def keep(answer: Shape) -> Work[None]:
@@ -141,6 +147,14 @@ class Summariser:
         except LoopbotError:
             self._summary.why = self._summary.why or "the model gave no usable answer"
         return None
+
+
+def require_running(session: Session, loop_id: int) -> Loop:
+    """A digest that is stopped or braked on its way spends no more, and leaves its window open."""
+    loop = session.get_one(Loop, loop_id, with_for_update=True)
+    if loop.state != "active" or why_halted(session):
+        raise Unavailable(f"L{loop_id} was halted while its digest was being written.", retry_after=0)
+    return loop
 
 
 def forget_notes(session: Session, loop_id: int) -> None:
