@@ -1,6 +1,5 @@
 """The digest: what was said in some channels since the last one, and what the bot did there."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
@@ -8,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 from sqlmodel import Session
 
+from bot.errors import Unavailable
 from bot.loops.cards import has_guests
 from bot.loops.digests.account import Books
 from bot.loops.digests.audience import Audience, audience_of
@@ -47,14 +47,12 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
         return None
     if window.until <= window.since:
         return None
-    visible, hidden = await _split_hidden(parts, spec.channels)
-    audience = await audience_of(parts, loop.channel, visible, loop.owner)
-    if not audience:
+    find_audience = partial(audience_of, parts, loop.channel, spec.channels, loop.owner)
+    if not (audience := await find_audience()):
         return partial(_suspend, loop_id=loop.id, key=item.key, why="there is nowhere that it may be shown", tell=None)
-    page = await _write(parts, loop, window, audience, visible, hidden)
-    # Reading can take minutes, and a channel can be shared or gain a member meanwhile.
-    if page and await audience_of(parts, loop.channel, visible, loop.owner) != audience:
-        return await tick(parts, loop, item)
+    page = await _write(parts, loop, window, audience)
+    if page and await find_audience() != audience:
+        raise Unavailable("The digest's readers changed while it was being written.", retry_after=0)
     failed = page is not None and set(page.summary.unreadable) == set(spec.channels)
     message = page.content() if page else None
 
@@ -77,30 +75,22 @@ def _since(loop: Loop) -> float:
     return float(loop.memory.get("since", loop.created - DAY))
 
 
-async def _split_hidden(parts: Parts, channels: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Of a channel that the bot has left nothing is told, not even counts: it cannot know who may see them."""
-    joined = {channel: (await parts.directory.channel(channel, fresh=True)).joined for channel in channels}
-    return [channel for channel in channels if joined[channel]], [c for c in channels if not joined[c]]
-
-
-async def _write(
-    parts: Parts, loop: Loop, window: Window, audience: Audience, visible: Sequence[str], hidden: Sequence[str]
-) -> Page | None:
+async def _write(parts: Parts, loop: Loop, window: Window, audience: Audience) -> Page | None:
     """None if nothing happened."""
     summary = await Summariser(parts, loop).summarise(audience.channels, window)
-    summary.unreadable += hidden
+    summary.unreadable += audience.lost
     tally = await parts.db.transact(lambda session: Books(session, audience.channels, loop.id).tally(window))
     if not (summary.messages or summary.unreadable or tally.eventful):
         return None
     remarks = []
     if audience.place != loop.channel:
         remarks.append(f"This came to you because I may not post it in {content.channel(loop.channel)}.")
-    if withheld := [channel for channel in visible if channel not in audience.channels]:
-        remarks.append(f"I left out {listed(withheld)}, which you are not in.")
+    if audience.withheld:
+        remarks.append(f"I left out {listed(audience.withheld)}, which you are not in.")
     texts = [f"{line.author} {line.quote}" for line in summary.unanswered] + [point.text for point in summary.points]
     return Page(
         loop_id=loop.id,
-        channels=[*audience.channels, *hidden],
+        channels=[*audience.channels, *audience.lost],
         since=datetime.fromtimestamp(window.since, ZoneInfo(loop.schedule["zone"])),
         summary=summary,
         tally=tally,

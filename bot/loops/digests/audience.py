@@ -11,6 +11,8 @@ from bot.loops.parts import Parts
 class Audience:
     place: str  # a channel, or the owner
     channels: Sequence[str]  # those that all its readers may see
+    lost: Sequence[str]  # the bot is no longer in these, so it cannot know who may see even their counts
+    withheld: Sequence[str] = ()  # the owner is no longer in these
 
 
 async def may_hold(parts: Parts, place: str, channels: Sequence[str]) -> bool:
@@ -23,9 +25,11 @@ async def may_hold(parts: Parts, place: str, channels: Sequence[str]) -> bool:
 
 async def audience_of(parts: Parts, place: str, channels: Sequence[str], owner: str) -> Audience | None:
     """`place` if all there may see everything, else the owner. None if the owner may see none of it either."""
-    if not is_person(place) and await may_hold(parts, place, channels):
-        return Audience(place, channels)
-    if not await parts.gatekeeper.allowed(owner, "stop"):
+    joined = [channel for channel in channels if (await parts.directory.channel(channel, fresh=True)).joined]
+    lost = [channel for channel in channels if channel not in joined]
+    if not is_person(place) and await may_hold(parts, place, joined):
+        return Audience(place, joined, lost)
+    theirs = [channel for channel in joined if await parts.gatekeeper.can_read(owner, channel)]
+    if (joined and not theirs) or not await parts.gatekeeper.allowed(owner, "stop"):
         return None
-    theirs = [channel for channel in channels if await parts.gatekeeper.can_read(owner, channel)]
-    return Audience(owner, theirs) if theirs or not channels else None
+    return Audience(owner, theirs, lost, [channel for channel in joined if channel not in theirs])
