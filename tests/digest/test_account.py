@@ -14,9 +14,9 @@ def a_days_work(session, channel, elsewhere):
         session.flush()
         return row.id
 
-    def report(kind, title, where=channel, ago=0, **fields):
+    def report(kind, title, where=channel, ago=0, text="Words", **fields):
         fields |= {"ts": f"{next(numbers)}.000000", "created": now - ago, "state": "noted"}
-        return add(Report(loop_id=99, channel=where, reporter="U1", text="", kind=kind, title=title, **fields))
+        return add(Report(loop_id=99, channel=where, reporter="U1", text=text, kind=kind, title=title, **fields))
 
     def fix(ending, usd, pull=None, where=channel, ago=0, **fields):
         fields |= {"state": "ended", "ending": ending, "ended": now - ago, "card_stale": False}
@@ -34,6 +34,7 @@ def a_days_work(session, channel, elsewhere):
     report("bug", "Login is slow")
     report("bug", "Last week's", ago=9 * DAY)
     report("feature", "Night theme", duplicate_of=report("feature", "Dark mode"))
+    report("feature", "Deleted", text="")
     fix("done", 0.5, "merged", report_id=export)
     fix("done", 0.7, "open")
     fix("stalled", 0.3)
@@ -51,7 +52,7 @@ async def test_the_account_is_counted_for_its_own_channels_and_shows_guests_no_c
     await world.command("digest")
     text = await run(world)
     for words in (
-        "Reports: 3 bugs, 2 requests",
+        "Reports: 3 bugs, 3 requests",
         "Fixes: 2 proven, 1 waiting for review",
         "1 run stalled, 1 run capped",
         "Spent: $3.50, $1.75 per proven fix",
@@ -62,7 +63,8 @@ async def test_the_account_is_counted_for_its_own_channels_and_shows_guests_no_c
     ):
         assert words in text
     assert text.count("Fix: shop/export.py") == 1 and "github.test" in str(digests(world))
-    assert "Secret" not in text and "Last week's" not in text and not asked
+    assert "Secret" not in text and "Last week's" not in text and "Deleted" not in text
+    assert not asked
     assert await run(world) is None
 
     await world.parts.db.transact(lambda session: a_days_work(session, customers, "CELSEWHERE"))

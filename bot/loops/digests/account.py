@@ -104,6 +104,7 @@ class Books:
         query = (
             select(func.min(Report.id), size)
             .where(col(Report.channel).in_(self._channels), Report.kind == kind, Report.created <= window.until)
+            .where(Report.text != "")  # else its message was deleted
             .group_by(func.coalesce(Report.duplicate_of, Report.id))
             .having(func.max(Report.created) > window.since)
             .order_by(size.desc(), func.min(Report.id))
