@@ -19,7 +19,8 @@ from bot.playground.slack import visible_text
 from tests.digest.scripts import DAY, NUMBERED, digests, is_part, said, take_notes
 from tests.world import World, open_world
 
-WORDS = "the export checkout is slow again today customer invoice we should deploy after lunch and look at logs".split()
+SENTENCE = "the export checkout is slow again today customer invoice we should deploy after lunch and look at logs"
+WORDS = SENTENCE.split()
 SHARE_OF_REPLIES = 0.4
 SHARE_WITH_THREADS = 0.2
 OLD_MESSAGES = 10_000  # as many as are looked through for new replies

@@ -6,6 +6,7 @@ from functools import partial
 from sqlmodel import Session
 
 from bot import values
+from bot.commands import pilot
 from bot.commands.asked import Asked, Verb, may_announce
 from bot.commands.digests import digest_with_watch, digests_of, is_tied
 from bot.commands.grammar import Command
@@ -96,7 +97,10 @@ def watch_card(parts: Parts, loop: Loop, digest: Loop | None, *, shared: bool) -
     ]
     if shared:
         lines.append(f"Another organisation reads that channel, so I report to {where(spec.report_to or loop.owner)}.")
-    choices = [button("Stop", f"stop L{loop.id}", "danger")]
+    choices = [
+        button("Stop", f"stop L{loop.id}", "danger"),
+        button("Try it on last week", f"pilot {content.channel(loop.channel)}"),
+    ]
     if digest:
         when = escape(describe(Schedule.model_validate(digest.schedule)))
         lines.append(f"A digest, L{digest.id}, goes to {where(digest.channel)} {when}, with a daily cap of its own.")
@@ -132,4 +136,5 @@ VERBS = (
         shape=f"{CHANNEL}|",
     ),
     Verb("unwatch", unwatch, "/loopbot unwatch #feedback", "stop watching it", needs="stop", shape=f"{CHANNEL}|"),
+    *pilot.VERBS,
 )

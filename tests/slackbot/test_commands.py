@@ -10,7 +10,8 @@ async def test_a_watch_answers_with_a_card_and_can_be_listed_changed_and_ended(w
     [card] = world.slack.bot_posts(world.channel)
     for words in ("L1", "every 2 hours", "`shop`", "$2.00", "$10.00 a day"):
         assert words in visible_text(card)
-    assert world.labels(card) == ["Stop", "No digest"]
+    assert world.labels(card) == ["Stop", "Try it on last week", "No digest"]
+    assert "nothing to try" in await world.click(card, "pilot")
 
     await world.watch("--fix off")
     [loop] = await world.rows(Loop, Loop.kind == "watch")
