@@ -15,6 +15,7 @@ from bot.loops.parts import Handlers, Parts
 from bot.loops.routines import CLOCK, TIMED, fire
 from bot.loops.strikes import clear_strikes, strike
 from bot.loops.timed.ending import after_tick_run
+from bot.loops.timed.tick import SKILL
 from bot.store.brake import BRAKED_SECONDS, why_halted
 from bot.store.database import Work, ring
 from bot.store.inbox import notify
@@ -73,7 +74,7 @@ async def after_run(parts: Parts, item: Inbox) -> Effect | None:
         return run, session.get(Loop, run.loop_id) if run.loop_id else None
 
     run, loop = await parts.db.transact(load)
-    if not loop or loop.kind not in TIMED:
+    if not loop or run.spec.get("skill") != SKILL:
         return await after_ending(parts, item)
     effect = await after_tick_run(parts, item, loop, run)
 

@@ -37,7 +37,7 @@ _PHRASES = (
     ("half", rf"(?:in the |at |{_EVERY} )(?:{_HALF})|(?:{_HALF})(?= at \d)"),
 )
 # What follows is then part of the schedule, and to drop it silently would fire at other times than were asked for.
-_NOT_UNDERSTOOD = r"(?i)(?:except|excluding|but not|between \d|from \d|starting|(?:or|to|till|until|and) \d|-\s?\d)"
+_NOT_UNDERSTOOD = r"(?i)(?:(?:except|excluding|but not|starting)\b|(?:between|from|or|to|till|until|and) \d|-\s?\d)"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from bot.schedule.phrases import DAY, DAYS, MONTH, MONTHS, THROUGH, leading_phra
 from bot.schedule.times import Schedule, first_instant, local
 from bot.schedule.zones import leading_zone, zone_named
 
+CENTURY = 36_525 * 86_400
 EXAMPLES = 'For example: "weekdays at 9", "tomorrow 15:00", "every 2 hours" or "30 9 * * 1-5".'
 
 
@@ -41,6 +42,8 @@ def _split(text: str, zone: str, now: float) -> tuple[Schedule, str]:
     if not phrases.said:
         raise UsageError(f'"{" ".join(text.split()[:5])}" does not say clearly when.')
     schedule = _assemble(phrases.said, phrases.zone or zone_named(zone), now)
+    if schedule.once is not None and not 0 < schedule.once < now + CENTURY:
+        raise UsageError("That year is too far from this one.")
     if schedule.once is not None and schedule.once <= now:
         raise UsageError(f"{local(schedule.once, schedule.zone)} ({schedule.zone}) is in the past.")
     return schedule, phrases.rest

@@ -80,6 +80,7 @@ def test_clock_changes():
         ("daily at 9 Mars/Olympus", "no time zone Mars/Olympus"),
         ("daily at 9 Europe/Berln", "Did you mean Europe/Berlin"),
         ("daily at 9 IST", "more than one time zone"),
+        ("0001-01-01 9am", "too far"),
         ("at 9", "once or every day"),
         ("03/04 at 9", "either number"),
         ("next friday at 9", "this week or the next"),

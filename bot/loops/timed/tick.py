@@ -29,6 +29,7 @@ from bot.store.tables import Inbox, Loop, Pull, Run
 from bot.text import clip, counted, headline, tagged
 from bot.workspace.checkout import CommandResult
 
+SKILL = "tick"
 PRIORITY = 6  # nobody is waiting
 LONGEST_DATA = 60_000
 LONGEST_OUTPUT = 20_000
@@ -134,7 +135,7 @@ class _Tick:
             background=[text_block(text) for text in (*self._briefing(loop), *seen)],
             branch=branch_for(title, f"{loop.created}/{closing.key}"),
             quiet=True,
-            skill="tick",
+            skill=SKILL,
         )
         links = {"loop_id": loop.id, "person": loop.owner, "channel": place.channel, "thread_ts": place.thread_ts}
         start_run(closing.session, spec, priority=PRIORITY, **links)
