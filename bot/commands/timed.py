@@ -42,7 +42,8 @@ _SHELL = re.compile(
 async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work[None]:
     if not command.options and (managing := re.fullmatch(_MANAGING, command.text)):
         return await _manage(kind, parts, asked, managing[1], managing[2])
-    now, zone = time.time(), (await parts.directory.person(asked.user)).tz
+    person = await parts.directory.person(asked.user)
+    now, zone = time.time(), person.tz
     schedule, text = loop_timing(command.text, zone) if kind == "loop" else schedule_timing(command.text, zone, now)
     expiry = {"expires": now + LIFETIME} if kind == "loop" else {}
     if spec := await pull_watch.recognise(parts, asked.user, text):
@@ -59,7 +60,8 @@ async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work
 
     def start(session: Session) -> None:
         moved = speaks_in.channel != asked.place.channel
-        card = loop_card(parts.config, start_loop(session, Loop(**draft.model_dump(exclude={"id"}))), moved=moved)
+        loop = start_loop(session, Loop(**draft.model_dump(exclude={"id"})))
+        card = loop_card(parts.config, loop, person.name, moved=moved)
         if moved:
             asked.reply(session, card)
         else:

@@ -19,11 +19,11 @@ from bot.text import headline
 DAY = 86_400
 
 
-def loop_card(config: Config, loop: Loop, *, moved: bool) -> Content:
+def loop_card(config: Config, loop: Loop, owner: str, *, moved: bool) -> Content:
     schedule = Schedule.model_validate(loop.schedule)
     heading = f"L{loop.id} runs {escape(describe(schedule))}"
     times = " · ".join(local(moment, schedule.zone) for moment in islice(upcoming(schedule, loop.created), 3))
-    lines = [f":repeat: *{heading}*, for {content.person(loop.owner)}"]
+    lines = [f":repeat: *{heading}*, for {escape(owner)}"]
     if loop.kind == "pull":
         ends = ["when the pull request is merged or closed"]
         lines.append(KINDS["pull"].describe(loop))
