@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from decimal import Decimal
 from functools import partial
 from typing import Literal
 
@@ -10,7 +9,8 @@ from pydantic import BaseModel
 from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
-from bot.feedback.desk import DESK
+from bot.feedback import reports
+from bot.feedback.echoes import is_echo, own_sentences
 from bot.feedback.states import OPEN, State
 from bot.loops.parts import Parts
 from bot.loops.routines import pause_loop
@@ -21,15 +21,17 @@ from bot.store.database import Work, insert_once, ring
 from bot.store.inbox import notify, receive
 from bot.store.tables import Loop, Report
 
-DAY = 86_400
+DAY = reports.DAY
 OVERLAP = 300  # seconds read again, since Slack's history may lag and its clock differ from ours
 FOLLOWED_FOR = 14 * DAY
+MOST_FOLLOWED = 200  # threads, since each costs every scan a request
 
 
 class WatchSpec(BaseModel):
     repo: str | None = None
     fix: Literal["auto", "ask", "off"] = "auto"
     report_to: str | None = None
+    since: float = DAY  # seconds that its first scan looks back
 
 
 def watch_key(channel: str) -> str:
@@ -56,19 +58,29 @@ def file_reports(session: Session, channel: str, messages: Sequence[Message]) ->
     watch = watch_of(session, channel)
     if not watch or watch.state != "active":
         return False
+    ours = own_sentences(session) if any(message.bot_id for message in messages) else set()
     for message in messages:
-        reporter = message.user or message.bot_id or ""
-        insert_once(
-            session, Report(loop_id=watch.id, channel=channel, ts=message.ts, reporter=reporter, text=message.text)
+        report = Report(
+            loop_id=watch.id,
+            channel=channel,
+            ts=message.ts,
+            reporter=message.user or message.bot_id or "",
+            from_bot=bool(message.bot_id or not message.user),
+            text=message.text,
+            state=State.READING if message.files else State.NEW,
         )
-    ring(session, DESK)
+        if message.bot_id and is_echo(message.text, ours):
+            report.state, report.kind = State.NOTED, "other"
+        if insert_once(session, report) and report.state == State.READING:
+            receive(session, "files", f"{channel}/{message.ts}", message.model_dump())
+    ring(session, reports.DESK)
     return True
 
 
 async def scan(parts: Parts, watch: Loop) -> Work[None]:
     """Calls no model. Live events never move the watermark, and a scan moves it only when it has read everything."""
-    now = time.time()
-    oldest = watch.last_tick - OVERLAP if watch.last_tick else watch.created - DAY
+    now, since = time.time(), WatchSpec.model_validate(watch.spec).since
+    oldest = watch.last_tick - OVERLAP if watch.last_tick else max(watch.created - since, 1)
     threads: dict[str, str | None] = {}
     try:
         async for page in history(parts.slack, watch.channel, f"{oldest:.6f}", f"{now + OVERLAP:.6f}"):
@@ -105,12 +117,14 @@ async def _take(parts: Parts, messages: Sequence[Message]) -> None:
 
 
 def _open_threads(session: Session, watch: Loop, older_than: float) -> dict[str, str | None]:
+    followed = [state for state in (*OPEN, State.MERGED, State.DUPLICATE) if state != State.NEW]
     query = select(Report.ts, Report.read_until).where(
         Report.channel == watch.channel,
-        col(Report.state).in_([state for state in OPEN if state != State.NEW]),
+        Report.ts <= f"{older_than:017.6f}",
+        col(Report.state).in_(followed),
         Report.created > time.time() - FOLLOWED_FOR,
     )
-    return {ts: read_until for ts, read_until in session.exec(query) if Decimal(ts) <= older_than}
+    return dict(session.exec(query.order_by(col(Report.ts).desc()).limit(MOST_FOLLOWED)).all())
 
 
 def _mark_read(session: Session, channel: str, ts: str, until: str) -> None:

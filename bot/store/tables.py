@@ -81,29 +81,59 @@ class Flag(SQLModel, table=True):
 
 
 class Report(Numbered, table=True):
-    """A message in a watched channel, and what became of it."""
+    """A message in a watched channel, or one of several bugs in it, and what became of it."""
 
-    __table_args__ = (UniqueConstraint("channel", "ts", name="uq_report_message"),)
+    __table_args__ = (
+        UniqueConstraint("channel", "ts", "part", name="uq_report_message"),
+        Index("ix_report_sender", "reporter", "channel", "ts"),
+        Index("ix_report_reporter_state", "reporter", "state"),
+        Index("ix_report_state_listed", "state", "listed"),
+        Index("ix_report_state_told", "state", "told_to_wait"),
+    )
 
     loop_id: int = Field(index=True)
     channel: str
     ts: str
+    part: int = 0  # which of the message's bugs it is
+    split: bool = False  # the message has other bugs too, so only the title says which this is
     reporter: str
+    from_bot: bool = False
     text: str
-    notes: list[str] = Field(default_factory=list, sa_type=JSON)  # what members added in its thread
+    notes: dict[str, str] = Field(default_factory=dict, sa_type=JSON)  # what later messages added, by their ts
+    outside_words: bool = False  # a note is from someone who cannot direct the bot
+    joined_to: int | None = Field(default=None, index=True)  # the report that this message goes on with
     read_until: str | None = None  # the newest reply that a scan has seen
-    state: str = Field(default="new", index=True)  # bot.feedback.states has them all
+    state: str = "new"  # bot.feedback.states has them all
     attempts: int = 0  # at triage
     not_before: float = 0
+
     kind: str | None = None
     severity: str | None = None
     title: str = ""
     repo: str | None = None
+    language: str = "en"  # the reporter's, as an ISO 639 code
+    question: str = ""  # what triage would ask of a vague one
+    answered: bool = False  # its reporter has replied to that
+    large: bool = False
+    urgent: bool = False
+    listed: int | None = Field(default=None, index=True)  # its turn: it can only repeat a report listed before it
+    duplicate_of: int | None = Field(default=None, index=True)  # the first report of its group
+
     approved_by: str | None = None
+    taken_by: str | None = None
+    reopened: int = 0
     told_to_wait: bool = False
     work_channel: str | None = None  # where the bot speaks of it, if not in its own thread
-    duplicate_of: int | None = Field(default=None, index=True)  # the first report of its group
-    language: str = "en"  # the reporter's, as an ISO 639 code
+    draft: str = ""  # a reply that waits for a member's approval
+    answer: str = ""  # what members replied to a question
+
+
+class Attachment(SQLModel, table=True):
+    """The files of a message that belongs to a report, as the model gets them."""
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    blocks: list[Json] = Field(sa_type=JSON)
 
 
 class Run(Numbered, table=True):

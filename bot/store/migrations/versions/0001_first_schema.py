@@ -9,6 +9,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "attachment",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("ts", sa.String(), nullable=False),
+        sa.Column("blocks", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "ts"),
+    )
+    op.create_table(
         "budget",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("spent", sa.BigInteger(), nullable=False),
@@ -118,9 +125,14 @@ def upgrade() -> None:
         sa.Column("loop_id", sa.Integer(), nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("ts", sa.String(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("split", sa.Boolean(), nullable=False),
         sa.Column("reporter", sa.String(), nullable=False),
+        sa.Column("from_bot", sa.Boolean(), nullable=False),
         sa.Column("text", sa.String(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("outside_words", sa.Boolean(), nullable=False),
+        sa.Column("joined_to", sa.Integer(), nullable=True),
         sa.Column("read_until", sa.String(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
@@ -129,18 +141,32 @@ def upgrade() -> None:
         sa.Column("severity", sa.String(), nullable=True),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("repo", sa.String(), nullable=True),
+        sa.Column("language", sa.String(), nullable=False),
+        sa.Column("question", sa.String(), nullable=False),
+        sa.Column("answered", sa.Boolean(), nullable=False),
+        sa.Column("large", sa.Boolean(), nullable=False),
+        sa.Column("urgent", sa.Boolean(), nullable=False),
+        sa.Column("listed", sa.Integer(), nullable=True),
+        sa.Column("duplicate_of", sa.Integer(), nullable=True),
         sa.Column("approved_by", sa.String(), nullable=True),
+        sa.Column("taken_by", sa.String(), nullable=True),
+        sa.Column("reopened", sa.Integer(), nullable=False),
         sa.Column("told_to_wait", sa.Boolean(), nullable=False),
         sa.Column("work_channel", sa.String(), nullable=True),
-        sa.Column("duplicate_of", sa.Integer(), nullable=True),
-        sa.Column("language", sa.String(), nullable=False),
+        sa.Column("draft", sa.String(), nullable=False),
+        sa.Column("answer", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("channel", "ts", name="uq_report_message"),
+        sa.UniqueConstraint("channel", "ts", "part", name="uq_report_message"),
     )
     with op.batch_alter_table("report", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_report_duplicate_of"), ["duplicate_of"], unique=False)
+        batch_op.create_index(batch_op.f("ix_report_joined_to"), ["joined_to"], unique=False)
+        batch_op.create_index(batch_op.f("ix_report_listed"), ["listed"], unique=False)
         batch_op.create_index(batch_op.f("ix_report_loop_id"), ["loop_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_report_state"), ["state"], unique=False)
+        batch_op.create_index("ix_report_reporter_state", ["reporter", "state"], unique=False)
+        batch_op.create_index("ix_report_sender", ["reporter", "channel", "ts"], unique=False)
+        batch_op.create_index("ix_report_state_listed", ["state", "listed"], unique=False)
+        batch_op.create_index("ix_report_state_told", ["state", "told_to_wait"], unique=False)
 
     op.create_table(
         "run",

@@ -1,0 +1,82 @@
+"""Answers to questions, and only those that a source bears out."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from bot.feedback.similar import Index
+from bot.model.answers import Call, ask
+from bot.model.request import Request
+from bot.prompts import Prompts
+from bot.text import clip, tagged
+
+PASSAGE = 1500
+SHOWN = 3  # for each question
+SHORTEST_QUOTE = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    text: str
+    where: str  # a path in the repository, or a link to a thread
+
+
+class Answer(BaseModel):
+    question: int
+    source: int
+    quote: str
+    answer: str
+
+
+class Answers(BaseModel):
+    answers: list[Answer] = []
+
+
+def passages(path: str, text: str) -> list[Source]:
+    """A page of documentation, cut at its headings and between paragraphs."""
+    found: list[Source] = []
+    for section in re.split(r"\n(?=#{1,6} )", text):
+        title, piece = section.strip().partition("\n")[0].strip("# ")[:200], ""
+        for paragraph in section.strip().split("\n\n"):
+            if piece and len(piece) + len(paragraph) > PASSAGE:
+                found.append(Source(title, piece.strip(), path))
+                piece = ""
+            piece += f"{clip(paragraph, PASSAGE)}\n\n"
+        found += [Source(title, piece.strip(), path)] * bool(piece.strip())
+    return found
+
+
+async def answer_questions(
+    call: Call, prompts: Prompts, model: str, questions: Sequence[str], sources: Sequence[Source]
+) -> dict[int, tuple[str, Source]]:
+    """By position in `questions`. One call for them all, and none if the search finds nothing."""
+    hits = await asyncio.to_thread(_search, questions, sources)
+    shown = sorted({number for found in hits for number in found})
+    if not shown:
+        return {}
+    texts = [f"source {n + 1}:\n" + tagged("source", f"{sources[n].title}\n{sources[n].text}") for n in shown]
+    texts += [f"question {n + 1}:\n{tagged('question', clip(questions[n], 1000))}" for n in range(len(hits)) if hits[n]]
+    messages = [{"role": "user", "content": "\n\n".join(texts)}]
+    request = Request("answers", model, prompts.system("answer-from-sources"), messages, 2000 + 250 * len(questions))
+    return {
+        given.question - 1: (given.answer, sources[given.source - 1])
+        for given in (await ask(call, request, Answers)).answers
+        if 1 <= given.question <= len(questions) and given.source - 1 in shown
+        if given.answer.strip() and _quotes(given.quote, sources[given.source - 1])
+    }
+
+
+def _search(questions: Sequence[str], sources: Sequence[Source]) -> list[list[int]]:
+    index = Index()
+    for number, source in enumerate(sources):
+        index.add(number, source.title, source.text)
+    return [index.search("", question, SHOWN) for question in questions]
+
+
+def _quotes(quote: str, source: Source) -> bool:
+    letters, whole = (re.sub(r"[\W_]+", "", text).casefold() for text in (quote, source.text))
+    return len(letters) >= SHORTEST_QUOTE and letters in whole

@@ -1,0 +1,1 @@
+"""What the proactive loop does with a report, in Slack and with runs."""
