@@ -10,7 +10,7 @@ from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import UsageError
-from bot.feedback.reports import checksum, fingerprint, report_at, to_admission, to_matching, whole_of
+from bot.feedback.reports import checksum, report_at, to_admission, to_matching, whole_of, wording
 from bot.feedback.states import NOT_STARTED, PUBLISHED, State
 from bot.loops.buttons import button
 from bot.loops.feedback.additions import SHOWING_ITS_TEXT
@@ -27,7 +27,7 @@ from bot.text import headline
 
 LISTED = 20
 SET_ASIDE = (State.NOTED, State.UNREAD, State.DISMISSED, State.TAKEN)
-CHANGED = "The report was edited or deleted after that question. Read it as it now stands."
+CHANGED = "The report was edited, added to or deleted after that question. Read it as it now stands."
 DECIDED = "That has been decided already."
 
 Decision = Callable[[Session, Report], None]
@@ -37,7 +37,7 @@ async def approve(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     number, _, seen = command.text.partition(" ")
 
     def decide(session: Session, report: Report) -> None:
-        _require(seen == fingerprint(report), CHANGED)
+        _require(seen == checksum(wording(report)), CHANGED)
         _require(report.state in SHOWING_ITS_TEXT)
         report.state, report.approved_by, report.kind = State.WAITING, asked.user, "bug"
         report.question, report.urgent, report.duplicate_of = "", False, None

@@ -41,14 +41,15 @@ def file_labels(session: Session, sent: Sequence[Sent], labels: Mapping[int, Lab
         if wording(report) != each.text:  # changed meanwhile
             continue
         if label := labels.get(position):
-            orphans += duplicates_of(session, report) if report.kind not in (None, label.kind) else []
-            filed += _label(session, report, label, each.after)
+            again = report.kind is not None
+            filed += (rows := _label(session, report, label, each.after))
+            if again:
+                orphans += [other for row in rows for other in duplicates_of(session, row) if other.kind != row.kind]
             continue
         report.attempts = max(report.attempts + 1, BATCH_ATTEMPTS if hopeless else 0)
         if report.attempts >= MOST_ATTEMPTS:
             report.state = State.UNREAD
             filed.append(report)
-    session.flush()
     _send_on(session, filed)
     to_matching(session, orphans)
 
@@ -72,6 +73,8 @@ def _label(session: Session, report: Report, label: Label, after: int | None) ->
         row.state = State.NOTED if label.kind == "other" and not row.urgent else State.TRIAGED
         _describe(row, problem)
         session.add(row)
+    if further:
+        session.flush()
     # Plain chatter is done with, unless something was said of it before.
     return [row for row in rows if again or row.state != State.NOTED]
 

@@ -54,7 +54,8 @@ def wording(report: Report) -> str:
 
 
 def fingerprint(report: Report) -> str:
-    return checksum(wording(report))
+    """For a button that is shown beside the message alone, and so is refused if anything was added to the report."""
+    return checksum(report.text)
 
 
 def checksum(text: str) -> str:

@@ -43,7 +43,7 @@ def triage_again(session: Session, reports: Sequence[Report]) -> bool:
         return False
     first, *others = reports
     for other in others:  # triage will say anew which further bugs there are
-        other.state, other.kind, other.listed, other.duplicate_of = State.NOTED, None, None, None
+        other.state, other.kind, other.listed, other.duplicate_of = State.NOTED, "other", None, None
     if first.state != State.READING:
         to_triage(session, first)
     return True
@@ -58,8 +58,8 @@ def join(session: Session, later: Report, trusted: bool) -> None:
         to_triage(session, later)
     elif later.urgent and not first.urgent:
         _raise_alarm(session, later, reports)
-    elif kind:
-        later.joined_to, later.kind = first.id, None
+    elif later.ts not in first.notes:
+        later.joined_to, later.kind = first.id, "other"  # so that it is not counted twice
         add_notes(session, reports, {later.ts: later.text} | later.notes, files_of(session, later), trusted=trusted)
         if (kind, first.kind) != ("other", "other"):
             triage_again(session, reports)

@@ -48,11 +48,12 @@ async def after_labels(parts: Parts, item: Inbox) -> Work[None]:
     def acknowledge(session: Session) -> None:
         for report in sorted(reports_by_id(session, item.payload["reports"]), key=lambda report: report.ts):
             if report.state == State.JOINED:
-                join(session, report, trusted.get(report.reporter, False))
+                if report.reporter in trusted:  # else it was joined just now, and another item follows
+                    join(session, report, trusted[report.reporter])
             elif report.state == State.UNREAD:
                 text = f"The model would not triage {parts.slack.permalink(report.channel, report.ts)}. Please read it."
                 notify(session, f"unread/{report.id}", text, person=watch.owner)
-            elif report.state == State.NOTED and report.kind in (None, "other"):
+            elif report.state == State.NOTED and report.kind == "other":
                 amend(session, report, "I no longer read this as a bug.")
             elif not (shared or report.urgent or report.part):
                 _react(session, report)

@@ -5,7 +5,7 @@ import time
 from sqlmodel import Session, select
 
 from bot.feedback.echoes import use_allowance
-from bot.feedback.reports import checksum, fingerprint, wording
+from bot.feedback.reports import checksum, wording
 from bot.loops.buttons import button
 from bot.loops.parts import Parts
 from bot.model.accounts import day_of
@@ -33,7 +33,7 @@ def corrections(report_id: int) -> list[Button]:
 
 
 def fix_button(report: Report, label: str) -> Button:
-    return button(label, f"fix {report.id} {fingerprint(report)}", "primary")
+    return button(label, f"fix {report.id} {checksum(wording(report))}", "primary")
 
 
 def say(session: Session, report: Report, card: Content, key: str = "", place: Place | None = None) -> None:

@@ -15,6 +15,7 @@ from bot.loops.parts import Parts
 from bot.slack.messages import Deletion, Edit, Message
 from bot.store.database import Work
 from bot.store.inbox import receive
+from bot.store.inbox_worker import UNFINISHED
 from bot.store.tables import Attachment, Entry, Inbox, Report, Run, Steer
 
 
@@ -35,7 +36,7 @@ async def after_withdrawal(parts: Parts, item: Inbox) -> Work[None]:
     def conclude(session: Session) -> None:
         report = session.get_one(Report, item.payload["report"], with_for_update=True)
         runs = session.exec(select(Run).where(Run.report_id == report.id)).all()
-        endings = select(Inbox.id).where(col(Inbox.key).in_([f"ending:{run.id}" for run in runs]), Inbox.state == "new")
+        endings = select(Inbox.id).where(col(Inbox.key).in_([f"ending:{run.id}" for run in runs]), UNFINISHED)
         if session.exec(endings).first() or any(run.stopped_by and not run.ending for run in runs):
             raise Unavailable("Its fix is still ending.", retry_after=0.5)
         if report.state == State.UNFIXED:
@@ -83,7 +84,7 @@ def _delete(session: Session, reports: Sequence[Report]) -> None:
         if not published:
             amend(session, report, "This report was deleted.")
             to_matching(session, duplicates_of(session, report))  # the next of its group takes its place
-            report.title, report.kind, report.duplicate_of = "", None, None
+            report.title, report.kind, report.duplicate_of = "", "other", None
         report.text, report.notes, report.question, report.draft, report.answer = "", {}, "", "", ""
         withdraw(session, report, report.state if published else State.DELETED, "the deletion of its report")
     for message in later if reports[0].state == State.DELETED else ():
