@@ -16,10 +16,10 @@ log = logging.getLogger(__name__)
 SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 TAKING = re.compile(
     r"(?i)(?:^|[,;:–—]|\s-\s)\W*(?:(?:ok(?:ay)?|thanks|yep|yes|sure)\W+)*(?:"
-    r"(?:i(?:'ll| will| can|'ve| have)?|let me) "
-    r"(?:take|handle|fix|grab|got|pick up|look into|take care of|take a look at)"
+    r"(?:i(?:'ll| will| can)|let me) "
+    r"(?:take|handle|fix|grab|pick up|look into|take care of|take a look at)"
     r" (?:this|it|that)(?: one| over| from here)?"
-    r"|i(?:'ll| will) (?:pick (?:this|it|that) up|take over)"
+    r"|i(?:'ll| will) (?:pick (?:this|it|that) up|take over)|i've got this"
     r"|(?:i'?m |i am )?(?:already )?(?:(?:working )?on|taking|fixing|handling|looking into) (?:it|this)(?: one)?"
     r"|leave (?:it|this)(?: one)? (?:to|with) me"
     r"|ich übernehme(?: das)?|je m'en (?:occupe|charge)|(?:yo )?me encargo(?: yo)?|deixa comigo|ci penso io"
