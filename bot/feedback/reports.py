@@ -1,6 +1,7 @@
 """Finding reports, reading them, and sending them to their next stage, inside the caller's transaction."""
 
 import hashlib
+import time
 import uuid
 from collections.abc import Sequence
 
@@ -46,6 +47,11 @@ def first_of(session: Session, report: Report) -> Report:
 
 def duplicates_of(session: Session, report: Report) -> Sequence[Report]:
     return session.exec(select(Report).where(Report.duplicate_of == report.id).order_by(col(Report.id))).all()
+
+
+def is_fresh(report: Report) -> bool:
+    """An older message is counted and fixed, but nobody waits for a sign of life or an answer any more."""
+    return bool(report.reopened) or float(report.ts) > time.time() - 2 * DAY
 
 
 def wording(report: Report) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from sqlmodel import Session, col, func, select
 
 from bot.feedback.phrases import Phrases, phrases_for
-from bot.feedback.reports import DAY, announce, first_of, reports_by_id
+from bot.feedback.reports import DAY, announce, first_of, is_fresh, reports_by_id
 from bot.feedback.states import STARTED, State
 from bot.loops.buttons import button
 from bot.loops.feedback import cards
@@ -22,8 +22,6 @@ from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post, show
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop, Report, Run
-
-STALE = 2 * DAY  # an older message is counted and fixed, but nobody waits for an answer to it any more
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Admission:
         if report.kind != "bug":
             return State.NOTED
         if report.duplicate_of:
-            if _fresh(report):
+            if is_fresh(report):
                 cards.say(session, report, self._link_to_first(session, report))
             return State.DUPLICATE
         if report.taken_by:
@@ -102,7 +100,7 @@ async def after_triage(parts: Parts, item: Inbox) -> Work[None]:
             report.state = admission.admit(session, report)
         if admission.spec.fix != "off":
             asked = [row for row in triaged if row.kind == "question" and not (row.urgent or row.from_bot)]
-            announce(session, "questions", list(filter(_fresh, asked)))
+            announce(session, "questions", list(filter(is_fresh, asked)))
         if any(report.state == State.WAITING for report in triaged):
             dispatch(session, parts)
 
@@ -138,10 +136,6 @@ async def _look_up(parts: Parts, watch: Loop, reports: Sequence[Report]) -> Admi
         channels = await parts.db.transact(lambda session: session.exec(query).all())
         found.nameable = {channel for channel in channels if await gatekeeper.can_read(watch.channel, channel)}
     return found
-
-
-def _fresh(report: Report) -> bool:
-    return bool(report.reopened) or float(report.ts) > time.time() - STALE
 
 
 def _automatic_fixes(session: Session, reporter: str) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 from sqlmodel import Session
 
 from bot.feedback.echoes import use_allowance
-from bot.feedback.reports import report_at, reports_by_id, to_triage
+from bot.feedback.reports import is_fresh, report_at, reports_by_id, to_triage
 from bot.feedback.states import State
 from bot.loops.background import read_background
 from bot.loops.feedback.additions import join
@@ -55,7 +55,7 @@ async def after_labels(parts: Parts, item: Inbox) -> Work[None]:
                 notify(session, f"unread/{report.id}", text, person=watch.owner)
             elif report.state == State.NOTED and report.kind == "other":
                 amend(session, report, "I no longer read this as a bug.")
-            elif not (shared or report.urgent or report.part):
+            elif is_fresh(report) and not (shared or report.urgent or report.part):
                 _react(session, report)
 
     return acknowledge
