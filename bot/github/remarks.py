@@ -1,9 +1,12 @@
 """Reviews and comments on a pull request, and the bot's replies to them."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from bot.github.client import GitHub, NoAccess
+
+log = logging.getLogger(__name__)
 
 MARK = "<!-- loopbot:"
 Kind = Literal["review", "inline", "discussion"]
@@ -66,6 +69,7 @@ async def can_write(github: GitHub, slug: str, login: str) -> bool:
     except NoAccess as error:
         if error.status == 401:
             raise
+        log.warning("%s is taken to have no write access: %s", login, error)
         return False
     return found["permission"] in ("admin", "write")
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from bot.config import Repo
+from bot.errors import Unavailable
 from bot.github.activity import Activity
 from bot.github.checks import read_log
 from bot.github.client import GitHub
@@ -92,6 +93,8 @@ class Planner:
         new_base = await mirror.resolve(f"refs/heads/{pull.base}")
         if not (old_base := await mirror.under_own_commits(pull.head, new_base)):
             return GivingUp("not-all-mine", NOT_ALL_MINE)
+        if old_base == new_base:
+            raise Unavailable("GitHub still reports a conflict that is gone.")
         return Job(briefs.rebase(old_base, await mirror.diff(old_base, pull.head), new_base))
 
     async def _fix_ci(self, briefs: Briefs) -> Job | GivingUp:

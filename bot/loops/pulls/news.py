@@ -27,7 +27,9 @@ class News:
 
 
 def news_of(activity: Activity, told: Collection[str]) -> list[News]:
-    found = [*map(_of_remark, activity.remarks), *_of_ci(activity, told)]
+    # Bots fill the discussion with previews and coverage tables, which their checks say in a word.
+    remarks = [remark for remark in activity.remarks if not (remark.by_bot and remark.kind == "discussion")]
+    found = [*map(_of_remark, remarks), *_of_ci(activity, told)]
     if activity.pull.conflicts:
         line = f":twisted_rightwards_arrows: It conflicts with {code(activity.pull.base)}."
         found.append(News(f"conflict/{activity.pull.head}", line))
