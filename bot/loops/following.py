@@ -17,7 +17,7 @@ from bot.loops.pulls.history import head_of, in_thread, on_branch, runs_on
 from bot.loops.pulls.news import News
 from bot.loops.pulls.settling import settle
 from bot.loops.pulls.tending import Mandate, look_at, out_of_outsiders_sight, tend
-from bot.loops.routines import LOOPS
+from bot.loops.routines import LOOPS, TIMED
 from bot.loops.threads import adopt_threads, place_of
 from bot.runs.spec import RunSpec
 from bot.slack.content import code
@@ -77,7 +77,10 @@ async def follow(parts: Parts, pull: Pull, repo: Repo, activity: Activity, patro
     rivals = on_branch(pull.repo, pull.branch) | in_thread(place)
     mandate = partial(Mandate, repo=repo, rivals=rivals, first=RunSpec.model_validate(first.spec))
     leave = mandate(loop_id=patron.id, person=patron.owner) if patron else None
-    if not loop or loop.state == "active":
+    if loop and loop.kind in TIMED and loop.state != "paused":
+        # Such a loop may end by itself, and takes every run of its own for a tick.
+        leave = mandate(loop_id=None, person=person)
+    elif not loop or loop.state == "active":
         leave = mandate(loop_id=first.loop_id, person=person)
     if effect := await tend(parts, pull, activity, place, leave, _pushes(pull, activity, runs)):
         await parts.db.transact(effect)

@@ -39,7 +39,7 @@ async def test_anothers_pull_request_is_only_reported_on_until_it_is_merged(worl
     await world.command("run L1")
     [news] = world.texts()[posts:]
     assert all(words in news for words in ("coverage", "lint", "asked for changes", "<!channel> see"))
-    assert not world.slack.pings
+    assert set(world.slack.pings) <= {world.member}
 
     github.add_status(pull, "coverage", "success")
     github.fail("GET", "/check-runs", 2, status=403, message="Resource not accessible by personal access token")
