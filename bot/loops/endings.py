@@ -11,8 +11,8 @@ from bot.errors import LoopbotError, Unavailable
 from bot.feedback.states import State
 from bot.loops import replies
 from bot.loops.cards import has_guests, show_card
+from bot.loops.feedback.fixes import dispatch
 from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch
 from bot.loops.publishing import BranchMoved, keep_pull, publish, worth_publishing
 from bot.loops.pulls.answering import reply_to_reviewers
 from bot.loops.replies import Result

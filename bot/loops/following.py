@@ -10,8 +10,8 @@ from sqlmodel import Session, col, select
 from bot.config import Repo
 from bot.errors import LoopbotError, Unavailable
 from bot.github.activity import Activity
+from bot.loops.feedback.fixes import dispatch
 from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch
 from bot.loops.publishing import refresh_pull
 from bot.loops.pulls.history import head_of, in_thread, on_branch, runs_on
 from bot.loops.pulls.news import News

@@ -81,12 +81,14 @@ async def test_a_loop_on_the_bots_own_pull_request_doubles_nothing(world):
     play(world, "ci", bash("echo '# noted' >> shop/export.py"), say("Added a note."))
     report, pull = await proposed(world)
     await watch(world, pull, "and fix it")
+    [loop] = await world.rows(Loop, Loop.kind == "pull")
     world.github.add_check_run(pull, "lint", "failure", LOG.format(1))
-    await world.command("run L2")
+    await world.command(f"run L{loop.id}")
+    assert len(await world.rows(Run)) == 2
     await look(world)
     await world.ended(2)
     world.github.add_check_run(pull, "lint", "success")
-    await world.command("run L2")
+    await world.command(f"run L{loop.id}")
     await look(world)
     assert [said(world.texts(), words) for words in ("CI failed", "CI passed")] == [1, 1]
     assert said(thread(world, report), "CI passed") == 1

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from sqlmodel import Session, col, or_, select
@@ -10,8 +11,9 @@ from bot.feedback.phrases import phrases_for
 from bot.feedback.states import State
 from bot.github.pulls import PullRequest
 from bot.loops.cards import has_guests
+from bot.loops.feedback.cards import report_place, to_reporter
+from bot.loops.feedback.fixes import dispatch
 from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch
 from bot.loops.pulls.history import runs_on
 from bot.loops.pulls.news import link_to
 from bot.loops.threads import aside
@@ -19,61 +21,66 @@ from bot.runs.queue import stop_run
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post
-from bot.store.tables import Loop, Pull, Report, Run
+from bot.store.tables import Loop, Pull, Report
+
+ENDS = {"merged": "was merged.", "closed": "was closed without being merged. I will not open it again."}
+
+
+@dataclass(frozen=True)
+class Word:
+    """For one reporter. It names no other report or channel, so any reader may see it."""
+
+    text: str
+    work_channel: str | None  # where a member must approve it first
 
 
 async def settle(parts: Parts, pull: Pull, found: PullRequest, place: Place) -> None:
     """`place` is the thread where the work began."""
     merged = found.state == "merged"
-    group = await parts.db.transact(partial(_reports, pull=pull))
-    words = {report.id: await _word_for(parts, report, watch, found) for report, watch in group} if merged else {}
+    group = await parts.db.transact(partial(_reporters, pull=pull)) if merged else []
+    words = {report.id: await _word_for(parts, report, watch, found) for report, watch in group}
 
     def conclude(session: Session) -> None:
         current = session.get_one(Pull, pull.id, with_for_update=True)
-        if current.settled and current.state == found.state:
+        reports = [report for report, _ in _reporters(session, pull)] if merged else []
+        # If a reporter has joined just now, the next look tells them all.
+        if (current.settled and current.state == found.state) or any(report.id not in words for report in reports):
             return
-        if merged and {report.id for report, _ in _reports(session, pull)} - words.keys():
-            return  # a reporter joined just now, and the next look tells them all
         current.state, current.settled = found.state, time.time()
-        runs = runs_on(session, pull.repo, pull.branch)
-        for run in runs:
-            stop_run(session, run.id, f"its pull request being {found.state}")
-        for report in session.exec(select(Report).where(col(Report.id).in_(_fixed_by(runs))).with_for_update()):
-            if report.state in (State.PROPOSED, State.CLOSED):
-                report.state = State.MERGED if merged else State.CLOSED
-        for report_id, (where, word) in words.items():
-            post(session, f"merged:{pull.id}:{report_id}", where, word)
-        if place not in [where for where, _ in words.values()]:
-            how = "merged." if merged else "closed without being merged. I will not open it again."
-            post(
-                session, f"{found.state}:{pull.id}", place, Content(text=f"{link_to(found, 'Pull request')} was {how}")
-            )
+        _close_the_work(session, current)
+        for report in reports:
+            report.work_channel = words[report.id].work_channel
+            said = to_reporter(parts, report, words[report.id].text)
+            post(session, f"merged:{pull.id}:{report.channel}/{report.ts}", report_place(report), said)
+        if place not in map(report_place, reports):
+            text = f"{link_to(found, 'Pull request')} {ENDS[found.state]}"
+            post(session, f"{found.state}:{pull.id}", place, Content(text=text))
         dispatch(session, parts)
 
     await parts.db.transact(conclude)
 
 
-def _fixed_by(runs: Sequence[Run]) -> list[int]:
-    return [run.report_id for run in runs if run.report_id]
+def _close_the_work(session: Session, pull: Pull) -> None:
+    for run in runs_on(session, pull.repo, pull.branch):
+        stop_run(session, run.id, f"its pull request being {pull.state}")
+        report = session.get_one(Report, run.report_id, with_for_update=True) if run.report_id else None
+        if report and report.state in (State.PROPOSED, State.CLOSED):
+            report.state = State.MERGED if pull.state == "merged" else State.CLOSED
 
 
-def _reports(session: Session, pull: Pull) -> Sequence[tuple[Report, Loop]]:
-    """The report and its duplicates, each with its watch. A deleted one has no thread."""
-    firsts = _fixed_by(runs_on(session, pull.repo, pull.branch))
+def _reporters(session: Session, pull: Pull) -> Sequence[tuple[Report, Loop]]:
+    """The report and its duplicates, each with its watch. One that was deleted has no text, and no thread."""
+    firsts = [run.report_id for run in runs_on(session, pull.repo, pull.branch) if run.report_id]
     group = or_(col(Report.id).in_(firsts), col(Report.duplicate_of).in_(firsts))
-    return session.exec(
-        select(Report, Loop).where(group, Report.loop_id == Loop.id, Report.state != State.DISMISSED)
-    ).all()
+    query = select(Report, Loop).where(group, Report.loop_id == Loop.id, Report.text != "")
+    return session.exec(query.order_by(col(Report.id))).all()
 
 
-async def _word_for(parts: Parts, report: Report, watch: Loop, found: PullRequest) -> tuple[Place, Content]:
-    """It names no other report or channel, so any reader may see it."""
+async def _word_for(parts: Parts, report: Report, watch: Loop, found: PullRequest) -> Word:
     phrases = await phrases_for(parts.db, parts.model, parts.prompts, report)
-    words = f"{phrases.merged} {phrases.if_still_broken}"
+    subject = f"{escape(report.title)}: " if report.split else ""
+    text = f"{subject}{escape(phrases.merged)} {escape(phrases.if_still_broken)}"
     if (await parts.directory.channel(report.channel)).shared:
-        where = report.work_channel or await aside(parts, report.channel, watch.spec["report_to"], watch.owner)
-        link = content.link(parts.slack.permalink(report.channel, report.ts), "this report")
-        text = f"The fix for {link} is merged. I said nothing in its thread, which outsiders can read."
-        return Place(where), Content(text=text, blocks=content.section(text) + content.preformatted(words))
-    source = "" if await has_guests(parts, report.channel) else f" ({content.link(found.url, f'#{found.number}')})"
-    return Place(report.channel, report.ts), Content(text=f":tada: {escape(words)}{source}")
+        return Word(text, await aside(parts, report.channel, watch.spec["report_to"], watch.owner))
+    link = "" if await has_guests(parts, report.channel) else f" ({content.link(found.url, f'#{found.number}')})"
+    return Word(text + link, None)
