@@ -1,5 +1,6 @@
 """Plays one report through the real bot on the playground, and times its stages."""
 
+import asyncio
 import contextlib
 import os
 import tempfile
@@ -18,6 +19,7 @@ SCRIPTED = "The model is scripted: this shows the pipeline, not a model's skill.
 STAGES = ("triage", "prepare", "agent", "proof", "review", "publish")
 STAGE_ENDED_BY = {"began": "prepare", "examined": "proof", "reviewed": "review"}
 LONGEST_SECONDS = 1800
+PUBLISH_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,26 @@ async def play(world: World, title: str, report: str, *agent) -> Played:
     earlier_pulls, posted = len(world.github.pulls), time.time()
     ts = await world.say(report)
 
-    def ending():
+    def receipt():
         texts = map(visible_text, world.slack.bot_replies(world.channel, ts))
-        return next((text for text in texts if "Cost" in text or "Waiting" in text), None)
+        return next((text for text in texts if "Cost" in text), None)
 
-    reply = await world.slack.until(ending, LONGEST_SECONDS)
-    answered = time.time()
-    [filed] = await world.rows(Report, Report.ts == ts)
-    [run] = await world.rows(Run, Run.report_id == filed.id)
-    if run.state != "ended":
-        raise SystemExit(f"{title}: the run cannot go on. {reply}")
+    run = await _finished(world, ts)
+    reply, answered = await world.slack.until(receipt, PUBLISH_SECONDS), time.time()
     pull = next(iter(world.github.pulls[earlier_pulls:]), None)
     seconds = _stages(posted, run, await world.rows(Entry, Entry.run_id == run.id), answered)
     return Played(run, pull and world.github.branches(pull.repo)[pull.head], "Fixed, with proof" in reply, seconds)
+
+
+async def _finished(world: World, ts: str) -> Run:
+    async with asyncio.timeout(LONGEST_SECONDS):
+        while True:
+            for run in await world.rows(Run, Run.report_id == Report.id, Report.ts == ts):
+                if run.state == "waiting":
+                    raise SystemExit(f"The run cannot go on: {run.activity}")
+                if run.state == "ended":
+                    return run
+            await asyncio.sleep(0.1)
 
 
 def _stages(posted: float, run: Run, journal: list[Entry], answered: float) -> dict[str, float]:

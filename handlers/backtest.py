@@ -20,6 +20,7 @@ from bot.prompts import Prompts
 from bot.settings import Settings
 from bot.slack.export import open_export
 from bot.store.database import Database
+from bot.text import counted
 from handlers.printing import plain
 from handlers.wiring import load, make_home
 
@@ -33,7 +34,11 @@ def backtest(export: Path, channel: str, sample: int, as_json: bool) -> int:
         members = opened.members() or {message.user for message in drawn.chosen if message.user}
     settings.require("ANTHROPIC_API_KEY")
     pilot = asyncio.run(_try_out(settings, config, drawn, members))
-    click.echo(json.dumps(_as_json(pilot)) if as_json else plain("\n".join(_as_text(pilot))))
+    if as_json:
+        click.echo(json.dumps(_as_json(pilot) | {"skipped": opened.skipped}))
+    else:
+        skipped = f"I skipped {counted(opened.skipped, 'item')} in which nobody said anything, such as joins."
+        click.echo(plain("\n".join([*_as_text(pilot), skipped, "Nothing was posted or pushed."])))
     return 1 if pilot.labelled.interrupted or (drawn.chosen and not pilot.labelled.labels) else 0
 
 
@@ -75,4 +80,4 @@ def _as_text(pilot: Pilot) -> list[str]:
         for row in pilot.decisions
     ]
     assumptions = [f"  {assumption}" for assumption in pilot.month.assumptions]
-    return [*rows, "", *pilot.summary(), *assumptions, "Nothing was posted or pushed."]
+    return [*rows, "", *pilot.summary(), *assumptions]

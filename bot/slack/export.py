@@ -41,6 +41,7 @@ class _File:
 class Export:
     def __init__(self, name: str, files: Iterable[_File]) -> None:
         self._name, size = name, 0
+        self.skipped = 0  # items in which nobody said anything, such as joins
         self._days: dict[PurePosixPath, list[_File]] = {}
         self._lists: list[_File] = []
         for file in files:
@@ -56,7 +57,11 @@ class Export:
     def messages(self, channel: str) -> Iterator[Message]:
         """All that was said there, replies too, day by day. `channel` is a name or an id."""
         for file in sorted(self._days_of(channel), key=lambda file: file.path):
-            yield from filter(None, (read_message(item, "export") for item in _objects(file)))
+            for item in _objects(file):
+                if message := read_message(item, "export"):
+                    yield message
+                else:
+                    self.skipped += 1
 
     def members(self) -> set[str] | None:
         """The ids of the full members, if the export lists its people."""

@@ -39,6 +39,7 @@ async def label(world, texts, **options):
 async def test_a_backtest_says_what_it_would_do_and_touches_only_the_model(world):
     world.cast.label = LABELS.get
     files = {
+        "bugs/2023-11-14.json": [said("joined", -1, subtype="channel_join")],
         "users.json": [{"id": "U1"}, {"id": "U2", "is_restricted": True}],
         "bugs/2023-11-15.json": [said(text, number) for number, text in enumerate(LABELS)],
         "bugs/2023-11-24.json": [said("crash", 9 * 86_400, user="U2"), said("same", 9 * 86_400 + 1, thread_ts="1.0")],
@@ -46,7 +47,7 @@ async def test_a_backtest_says_what_it_would_do_and_touches_only_the_model(world
     export = write(world.folder / "export.zip", files)
     done = await world.cli("backtest", export, "--channel", "#Bugs", "--json", SLACK_BOT_TOKEN=None)
     result = done.json
-    assert done.status == 0
+    assert (done.status, result["skipped"]) == (0, 1)
     assert [result[key] for key in ("messages", "replies", "sampled", "days", "model_calls")] == [7, 1, 7, 10, 1]
     assert result["kinds"] == {"bug": 5, "feature": 1, "question": 0, "other": 1}
     actions = ["fix", "clarify", "approve", "escalate", "count", "leave", "approve"]
