@@ -168,3 +168,18 @@ async def test_a_conflict_is_rebased_and_proven_again_and_the_stale_label_comes_
     assert "this Slack thread" in pull.body
     assert (pull.labels, pull.title[:4]) == ([], "Fix:")
     assert said(thread(world, report), "Rebased, and proven again") == 1
+
+
+async def test_a_change_asked_for_in_slack_does_not_inherit_the_proof(world):
+    report, pull = await proposed(world)
+    proven = tip(world, pull.head)
+    world.cast.agent = by_step(bash("echo '# noted' >> shop/export.py"), say("Added a note."))
+    await world.mention("add a note too", thread_ts=report)
+    await world.ended(2)
+    assert pull.body.startswith(f"> This replaces the earlier commit {proven[:12]}. Of that one only: Proven fix.")
+    assert "**Proven fix.**" not in pull.body
+    assert tip(world, pull.head)[:12] in pull.body
+
+    world.github.merge(pull)
+    await look(world)
+    assert said(thread(world, report), "The fix for this is merged") == 1
