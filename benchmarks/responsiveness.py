@@ -8,6 +8,7 @@ The bot is a process of its own. Slack and the model are the playground's, on th
 import argparse
 import asyncio
 import json
+import os
 import statistics
 import tempfile
 import time
@@ -67,6 +68,7 @@ async def measure(world: World, options: argparse.Namespace) -> dict[str, float]
     finished = time.monotonic()
     await world.model.until(lambda: working(world, finished) == options.runs, PATIENCE)  # or the load did not last
     return {
+        "load_average": round(os.getloadavg()[0], 1),
         "busy_runs": options.runs,
         "steps_per_second": round(steps, 1),
         "unacknowledged": options.commands - len(acks),

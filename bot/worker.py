@@ -21,6 +21,7 @@ from bot.runs.journal import Journal, LeaseLost
 from bot.runs.queue import bell_of, read_journal
 from bot.runs.sequel import predecessor_of
 from bot.runs.spec import RunSpec
+from bot.runs.turnstile import Turnstile
 from bot.skills.guidance import house_rules
 from bot.skills.library import BROWSER, Library, has_pages, names
 from bot.skills.sources import Commit
@@ -45,8 +46,11 @@ class Worker:
     prompts: Prompts
     benches: Benches
 
+    def __post_init__(self) -> None:
+        self._turnstile = Turnstile(self.db)
+
     async def continue_run(self, run_id: int) -> None:
-        if not (journal := await Journal.claim(self.db, run_id)):
+        if not (journal := await Journal.claim(self._turnstile, run_id)):
             return
         try:
             await self._attend(journal)

@@ -71,7 +71,7 @@ async def drop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 async def _settle(
     parts: Parts, asked: Asked, command: Command, choice: Callable[[Wish], Awaitable[Work[None]]]
 ) -> Work[None]:
-    work = await choice(await parts.db.transact(partial(held_wish, number=command.text, user=asked.user)))
+    work = await choice(await parts.db.transact(partial(held_wish, token=command.text, user=asked.user)))
 
     def settle(session: Session) -> None:
         close_wish(session, command.text)

@@ -1,6 +1,7 @@
 """A goal in plain words becomes a card with an exact command. Only the person's click starts it."""
 
 import re
+import secrets
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -75,18 +76,19 @@ async def on_wish(parts: Parts, item: Inbox) -> Work[None]:
         advice = 'Nothing was started. Try again, or name the check yourself with `--check "COMMAND"`.'
         return asked.answer(f"I could not propose a check. {escape(str(error))} {advice}")
     lowered = (proposal.rounds or 0) > spec.caps.rounds or (proposal.budget or 0) > spec.caps.usd
+    token = secrets.token_hex(8)
 
     def offer(session: Session) -> None:
         session.exec(delete(Inbox).where(col(Inbox.state) == HELD, col(Inbox.created) < time.time() - HELD_SECONDS))
         payload = WISH.dump_python(Wish(asked, command), mode="json")
-        session.add(Inbox(key=_key(item.id), kind="proposal", lane=item.lane, state=HELD, payload=payload))
-        asked.reply(session, _card(item.id, Wish(asked, command), spec, lowered))
+        session.add(Inbox(key=_key(token), kind="proposal", lane=item.lane, state=HELD, payload=payload))
+        asked.reply(session, _card(token, Wish(asked, command), spec, lowered))
 
     return offer
 
 
-def held_wish(session: Session, number: str, user: str) -> Wish:
-    fresh = (Inbox.key == _key(number), Inbox.state == HELD, Inbox.created > time.time() - HELD_SECONDS)
+def held_wish(session: Session, token: str, user: str) -> Wish:
+    fresh = (Inbox.key == _key(token), Inbox.state == HELD, Inbox.created > time.time() - HELD_SECONDS)
     if not (item := session.exec(select(Inbox).where(*fresh)).first()):
         raise UsageError(GONE)
     wish = WISH.validate_python(item.payload)
@@ -95,15 +97,15 @@ def held_wish(session: Session, number: str, user: str) -> Wish:
     return wish
 
 
-def close_wish(session: Session, number: str) -> None:
+def close_wish(session: Session, token: str) -> None:
     """Of two clicks, only one gets past this."""
-    held = update(Inbox).where(col(Inbox.key) == _key(number), col(Inbox.state) == HELD)
+    held = update(Inbox).where(col(Inbox.key) == _key(token), col(Inbox.state) == HELD)
     if not session.exec(held.values(state="done", payload={})).rowcount:
         raise UsageError(GONE)
 
 
-def _key(number: int | str) -> str:
-    return f"proposal:{number}"
+def _key(token: str) -> str:
+    return f"proposal:{token}"
 
 
 def _completed(typed: Command, proposal: Proposal, caps: Caps) -> Command:
@@ -124,7 +126,7 @@ def _typed(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:f}".rstrip("0").rstrip(".")
 
 
-def _card(number: int, wish: Wish, spec: RunSpec, lowered: bool) -> Content:
+def _card(token: str, wish: Wish, spec: RunSpec, lowered: bool) -> Content:
     options = [
         f"--{name} " + (value if name != "check" else f"```{value}```" if "`" in value else f"`{value}`")
         for name, values in wish.command.options.items()
@@ -132,8 +134,8 @@ def _card(number: int, wish: Wish, spec: RunSpec, lowered: bool) -> Content:
     ]
     lines = ["*Start this goal?*", *terms_of(spec)]
     lines += ["A cap above the default must be typed, as `--rounds` or `--budget`."] * lowered
-    choices = [button("Confirm", f"confirm {number}", "primary"), button("Cancel", f"drop {number}")]
-    choices += [button("Just do it once", f"once {number}")] * bool(wish.asked.message)
+    choices = [button("Confirm", f"confirm {token}", "primary"), button("Cancel", f"drop {token}")]
+    choices += [button("Just do it once", f"once {token}")] * bool(wish.asked.message)
     blocks = content.section("\n".join(lines)) + content.preformatted(" ".join(["/goal", spec.task, *options]))
     blocks += content.context("To change anything, send that command with your changes.")
     return Content(text="Start this goal?", blocks=blocks + content.buttons(*choices))

@@ -25,6 +25,7 @@ from bot.text import counted, headline
 log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 3
+SECONDS_PER_EDIT = 1.2  # Slack allows about 50 edits a minute
 DOING = {"fix": "Fixing", "goal": "Working on", "turn": "Working on"}
 ICONS = {"done": ":white_check_mark:", "answered": ":speech_balloon:", "stopped": ":black_square_for_stop:"}
 
@@ -32,13 +33,15 @@ ICONS = {"done": ":white_check_mark:", "answered": ":speech_balloon:", "stopped"
 async def keep_cards_fresh(parts: Parts) -> None:
     with parts.db.listen(CARDS) as bell:
         while True:
+            stale = []
             try:
-                for run_id, channel in await parts.db.transact(_stale):
+                stale = await parts.db.transact(_stale)
+                for run_id, channel in stale:
                     guests = await has_guests(parts, channel)
                     await parts.db.transact(partial(show_card, parts=parts, run_id=run_id, guests=guests))
             except LoopbotError as error:
                 log.warning("status cards wait: %s", error)
-            await bell.wait(REFRESH_SECONDS)
+            await bell.wait(max(REFRESH_SECONDS, len(stale) * SECONDS_PER_EDIT))
 
 
 async def has_guests(parts: Parts, channel: str) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
-from sqlalchemy import bindparam, insert
+from sqlalchemy import bindparam, exists, insert
 from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
@@ -20,8 +20,9 @@ from bot.runs.entries import Entry
 from bot.runs.queue import CARDS, LEASE_SECONDS, LIVE, RUNS, read_journal
 from bot.runs.spec import RunSpec
 from bot.runs.state import RunState
+from bot.runs.turnstile import Turnstile
 from bot.store import tables
-from bot.store.database import Database, Work, ring
+from bot.store.database import Work, ring
 from bot.store.inbox import notify, receive
 from bot.store.tables import Loop, Run, Spend, Steer
 
@@ -32,6 +33,9 @@ _FENCE = update(Run).where(
     col(Run.id) == bindparam("run"), col(Run.lease) == bindparam("held"), col(Run.entries) == bindparam("written")
 )
 _APPEND = insert(tables.Entry)
+_OURS = update(Run).where(col(Run.id) == bindparam("run"), col(Run.lease) == bindparam("held"))
+_UNHEARD = (col(Steer.run_id) == bindparam("run"), col(Steer.id) > bindparam("heard"))
+_RENEW = _OURS.returning(col(Run.stopped_by), exists().where(*_UNHEARD))
 
 
 class LeaseLost(Exception):
@@ -39,8 +43,8 @@ class LeaseLost(Exception):
 
 
 class Journal:
-    def __init__(self, db: Database, run: Run, state: RunState, loop_owner: str | None) -> None:
-        self.db, self.run, self.state = db, run, state
+    def __init__(self, turnstile: Turnstile, run: Run, state: RunState, loop_owner: str | None) -> None:
+        self._turnstile, self.run, self.state = turnstile, run, state
         self.spec = RunSpec.model_validate(run.spec)
         self._loop_owner = loop_owner
         self.activity = run.activity  # shown to guests too, so it never holds code
@@ -51,7 +55,7 @@ class Journal:
         self._clock_started: float | None = None
 
     @classmethod
-    async def claim(cls, db: Database, run_id: int) -> "Journal | None":
+    async def claim(cls, turnstile: Turnstile, run_id: int) -> "Journal | None":
         """None if the run has ended, waits, or is in another worker's hands."""
 
         def take(session: Session) -> Journal | None:
@@ -63,9 +67,9 @@ class Journal:
             ledger.forfeit(session, col(Spend.run_id) == run_id)
             run = session.get_one(Run, run_id)
             owner = session.get_one(Loop, run.loop_id).owner if run.loop_id else None
-            return cls(db, run, RunState(read_journal(session, run_id)), owner)
+            return cls(turnstile, run, RunState(read_journal(session, run_id)), owner)
 
-        return await db.transact(take)
+        return await turnstile.db.transact(take)
 
     @property
     def caps(self) -> RunCaps:
@@ -112,7 +116,7 @@ class Journal:
                 session.connection().execute(_APPEND, rows)
             return work(session)
 
-        return await self.db.transact(write)
+        return await self._turnstile.transact(write)
 
     async def flush(self, activity: str | None = None) -> None:
         self.activity = activity or self.activity
@@ -122,16 +126,16 @@ class Journal:
         """Renew the lease and fetch what people said. Returns who stopped the run, if anybody did."""
 
         def look(session: Session) -> tuple[str | None, list[Steer]]:
-            ours = update(Run).where(col(Run.id) == self.run.id, col(Run.lease) == self.run.lease)
-            renewal = ours.values(lease_until=time.time() + LEASE_SECONDS).returning(col(Run.stopped_by))
-            if not (row := session.exec(renewal).first()):
+            keys = {"run": self.run.id, "heard": self.state.steered}
+            renewal = keys | {"held": self.run.lease, "lease_until": time.time() + LEASE_SECONDS}
+            if not (row := session.connection().execute(_RENEW, renewal).first()):
                 raise LeaseLost
-            steers = (
-                select(Steer).where(Steer.run_id == self.run.id, Steer.id > self.state.steered).order_by(col(Steer.id))
-            )
-            return row[0], list(session.exec(steers))
+            stopped_by, steered = row
+            if not steered:
+                return stopped_by, []
+            return stopped_by, list(session.exec(select(Steer).where(*_UNHEARD).order_by(col(Steer.id)), params=keys))
 
-        stopped_by, self.steers = await self.db.transact(look)
+        stopped_by, self.steers = await self._turnstile.db.transact(look)
         return stopped_by
 
     def unheard(self) -> list[Steer]:

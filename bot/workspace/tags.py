@@ -7,18 +7,23 @@ file locks has had no effect since Linux 2.4, so each shell sets it to a random 
 import os
 import re
 import signal
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+
+from bot.workspace.host import SYSTEM_PATH
 
 SWEEPS = 200
 
 
 def tagged(tag: int) -> set[int]:
-    pattern = re.compile(rb"Max file locks +\S+ +%d " % tag)
-    return {
-        int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit() and _has(entry / "limits", pattern)
-    }
+    """Read in Python, each of these files would wait its turn for the interpreter while the bot is busy."""
+    search = f"grep -lsE 'Max file locks +[^ ]+ +{tag} ' /proc/[0-9]*/limits"
+    found = subprocess.run(
+        search, shell=True, capture_output=True, env={"PATH": SYSTEM_PATH}, start_new_session=True, check=False
+    )
+    return set(map(int, re.findall(rb"\d+", found.stdout)))
 
 
 def kill(tag: int) -> None:
@@ -29,6 +34,7 @@ def kill(tag: int) -> None:
             break
         _signal(new, signal.SIGSTOP)
         found |= new
+    _signal(found, signal.SIGKILL)
     alive = re.compile(rb"State:\s+[^ZX\s]")
     for _ in range(SWEEPS):
         if not (left := {pid for pid in tagged(tag) if _has(Path(f"/proc/{pid}/status"), alive)}):

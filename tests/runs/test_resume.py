@@ -9,6 +9,7 @@ from sqlmodel import update
 from bot.playground.model import bash, by_step, in_order, rate_limited, say
 from bot.runs.entries import RoundBegan
 from bot.runs.journal import Journal, LeaseLost
+from bot.runs.turnstile import Turnstile
 from bot.runs.queue import read_journal, wake_runs
 from bot.store.tables import Run
 
@@ -44,10 +45,10 @@ async def test_an_interrupted_command_is_run_again_and_its_reply_is_not_paid_twi
 
 async def test_a_worker_whose_lease_was_taken_records_nothing(shop):
     run_id = await shop.start()
-    frozen = await Journal.claim(shop.db, run_id)
-    assert await Journal.claim(shop.db, run_id) is None
+    frozen = await Journal.claim(Turnstile(shop.db), run_id)
+    assert await Journal.claim(Turnstile(shop.db), run_id) is None
     await shop.db.transact(lambda session: session.exec(update(Run).values(lease_until=0)))
-    assert await Journal.claim(shop.db, run_id)
+    assert await Journal.claim(Turnstile(shop.db), run_id)
 
     frozen.add(RoundBegan())
     with pytest.raises(LeaseLost):

@@ -27,9 +27,9 @@ def images(message):
     return [block for block in message["content"] + inner if block["type"] == "image"]
 
 
-async def start(world):
+async def start(world, **config):
     commit(world.sample, {"site/index.html": PAGE})
-    await world.start(repos={"shop": sample_settings(world.github.add_repo("example/site", world.sample))})
+    await world.start(repos={"shop": sample_settings(world.github.add_repo("example/site", world.sample))}, **config)
 
 
 async def test_a_visual_fix_is_a_draft_that_needs_review_and_only_once_the_pictures_differ_and_the_tests_pass(world):
@@ -68,12 +68,17 @@ async def test_a_visual_fix_is_a_draft_that_needs_review_and_only_once_the_pictu
     assert shown == [("R1-before.jpg", "red", report), ("R1-after.jpg", "blue", report)]
 
 
-async def test_a_picture_that_no_evaluator_saw_is_kept_from_guests(world):
-    world.cast.agent = by_step(bash(SHOT.replace("http.server", "no_such_server")), bash(SHOT), say("It is red."))
-    await start(world)
+async def test_the_operators_browser_is_used_and_a_picture_that_no_evaluator_saw_is_kept_from_guests(world):
+    world.cast.agent = by_step(
+        bash(SHOT.replace("http.server", "no_such_server")), bash(f"{SHOT}; ls /tmp"), say("It is red.")
+    )
+    (browser := world.folder / "my-browser").write_text('#!/bin/sh\ntouch /tmp/mine; exec chromium "$@"\n')
+    browser.chmod(0o755)
+    await start(world, sandbox={"chromium": browser})
     world.slack.channels[world.channel].members.append(world.slack.add_user("visitor", "guest"))
     await world.mention("show me the home page")
     assert (await world.ended(1)).ending == "answered"
     assert "No module named no_such_server" in world.asked("agent")[1].last_text
+    assert "mine" in world.asked("agent")[2].last_text
     [file] = world.slack.uploads
     assert (colour(file.content), file.channel) == ("red", world.slack.dm(world.member))

@@ -138,7 +138,7 @@ async def test_the_requester_and_mentions_steer_and_bystanders_do_not(world):
     await world.start()
     thread = await world.mention("look into the export")
     await world.model.until(lambda: world.asked("agent"))
-    await world.say("only the header", thread_ts=thread)
+    await world.say("only the header", thread_ts=thread, files=[world.slack.add_file("core.bin", b"\0")])
     await world.say("lunch, anyone?", world.colleague, thread_ts=thread)
     await world.mention("and the footer", user=world.colleague, thread_ts=thread)
     await world.settled()
@@ -148,6 +148,7 @@ async def test_the_requester_and_mentions_steer_and_bystanders_do_not(world):
     heard = world.asked("agent")[1].last_text
     assert ("only the header" in heard, "and the footer" in heard, "lunch" in heard) == (True, True, False)
     assert len(await world.rows(Run)) == 1
+    await world.reply(thread, "core.bin is neither a picture")
 
 
 async def test_stop_ends_a_run_in_the_middle_of_a_command_or_a_call_and_keeps_its_patch(world):
