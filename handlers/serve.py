@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import logging
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from aiohttp import web
 from filelock import FileLock, Timeout
 from sqlmodel import Session
 
@@ -18,7 +19,7 @@ from bot.engine import Engine
 from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.feedback.desk import Desk, wake_desk
 from bot.github.client import GitHub
-from bot.loops import following, proactive, ticks
+from bot.loops import following, home, proactive, ticks
 from bot.loops.cards import keep_cards_fresh
 from bot.loops.notices import after_notice
 from bot.loops.parts import Parts
@@ -29,19 +30,22 @@ from bot.slack.client import Slack
 from bot.slack.courier import Courier
 from bot.slack.directory import Directory
 from bot.store.connection import database_address, sqlite_file
-from bot.store.inbox_worker import InboxWorker, wake_inbox
+from bot.store.inbox_worker import Effect, InboxWorker, wake_inbox
+from bot.store.tables import Inbox
 from bot.worker import Worker
 from handlers import chores
-from handlers.logs import log_to_stderr
+from handlers.logs import about_run, log_to_stderr
 from handlers.slack import http_route, socket_mode
 from handlers.web.health import Health
+from handlers.web.metrics import metrics_route
+from handlers.web.pages import Pages
 from handlers.web.server import http_server
 from handlers.wiring import make_home
 from handlers.worker import open_worker
 
 log = logging.getLogger(__name__)
 
-HANDLERS = routing.HANDLERS | proactive.HANDLERS | ticks.HANDLERS | {"notice": after_notice}
+HANDLERS = routing.HANDLERS | proactive.HANDLERS | ticks.HANDLERS | home.HANDLERS | {"notice": after_notice}
 DRAIN_SECONDS = 2
 
 Service = Callable[[], Awaitable[None]]
@@ -58,6 +62,16 @@ class Bot:
 async def serve(settings: Settings, config: Config) -> None:
     """Until SIGINT or SIGTERM."""
     log_to_stderr("INFO", redactor(secrets_of(settings, config)))
+    with until_signalled():
+        async with running_bot(settings, config) as bot:
+            log.info("Loopbot is running as @%s, with its web view at %s.", bot.parts.slack.me.name, bot.url)
+            log.info("Invite it to a channel, then type /loopbot help.")
+            await asyncio.Event().wait()
+
+
+@contextlib.contextmanager
+def until_signalled() -> Iterator[None]:
+    """SIGINT or SIGTERM ends the block, and a second one does not cut its clean-up short."""
     this = asyncio.current_task()
     assert this
 
@@ -68,14 +82,13 @@ async def serve(settings: Settings, config: Config) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop)
     with contextlib.suppress(asyncio.CancelledError):
-        async with running_bot(settings, config) as bot:
-            log.info("Loopbot is running as @%s, with its web view at %s.", bot.parts.slack.me.name, bot.url)
-            log.info("Invite it to a channel, then type /loopbot help.")
-            await asyncio.Event().wait()
+        yield
 
 
 @contextlib.asynccontextmanager
-async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Bot]:
+async def running_bot(
+    settings: Settings, config: Config, more_routes: Iterable[web.AbstractRouteDef] = ()
+) -> AsyncIterator[Bot]:
     settings.require("SLACK_BOT_TOKEN", *["SLACK_APP_TOKEN"] * (not settings.http_mode), "ANTHROPIC_API_KEY")
     make_home(settings)
     async with contextlib.AsyncExitStack() as stack:
@@ -88,7 +101,7 @@ async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Bot]:
         stack.push_async_callback(_drain, courier)
 
         health = Health(parts.db)
-        routes = [health.route()]
+        routes = [health.route(), metrics_route(parts.db, config), *Pages(parts).routes(), *more_routes]
         if settings.http_mode:
             routes.append(http_route(parts.db, parts.slack, settings.slack_signing_secret))
             await parts.db.transact(ticks.catch_up)
@@ -96,8 +109,9 @@ async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Bot]:
             socket = await stack.enter_async_context(socket_mode(parts.db, parts.slack, settings.slack_app_token))
             health.socket = socket.client.is_connected
         url = await stack.enter_async_context(http_server(settings, routes))
-        engine = await stack.enter_async_context(Engine(parts.db.url, config.caps.runs_at_once, worker.continue_run))
-        handlers = {kind: partial(handler, parts) for kind, handler in HANDLERS.items()}
+        continue_run = partial(_continue_run, worker)
+        engine = await stack.enter_async_context(Engine(parts.db.url, config.caps.runs_at_once, continue_run))
+        handlers = dict.fromkeys(HANDLERS, partial(_handle, parts))
         services: dict[str, Service] = {
             "inbox": InboxWorker(parts.db, handlers).run,
             "triage": Desk(parts.db, config, parts.model, parts.prompts).run,
@@ -115,6 +129,16 @@ async def running_bot(settings: Settings, config: Config) -> AsyncIterator[Bot]:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _continue_run(worker: Worker, run_id: int) -> None:
+    with about_run(run_id):
+        await worker.continue_run(run_id)
+
+
+async def _handle(parts: Parts, item: Inbox) -> Effect | None:
+    with about_run(item.payload.get("run")):
+        return await HANDLERS[item.kind](parts, item)
 
 
 @contextlib.contextmanager

@@ -30,6 +30,7 @@ from handlers.web.server import SLACK_PATH
 log = logging.getLogger(__name__)
 
 EVENTS = ("message", "app_mention")
+HOME_OPENED = "app_home_opened"
 CONNECT_SECONDS = 20
 Json = dict[str, Any]
 
@@ -131,6 +132,8 @@ async def _connect(handler: AsyncSocketModeHandler) -> None:
 def _record(session: Session, body: Json, me: Identity) -> None:
     if "event" in body:
         _record_event(session, body["event"], me)
+        if (body["event"].get("type"), body["event"].get("tab")) == (HOME_OPENED, "home"):
+            _record_home(session, body["event_id"], body["event"]["user"])
     elif "command" in body:
         text = f"{body['command']} {body.get('text', '')}"
         _record_command(session, body["trigger_id"], body["user_id"], body["channel_id"], None, text, body)
@@ -139,6 +142,8 @@ def _record(session: Session, body: Json, me: Identity) -> None:
         channel = container.get("channel_id") or body.get("channel", {}).get("id") or user
         thread_ts = container.get("thread_ts") or body.get("message", {}).get("thread_ts")
         _record_command(session, body["trigger_id"], user, channel, thread_ts, text, body)
+        if body.get("view", {}).get("type") == "home":
+            _record_home(session, body["trigger_id"], user)
 
 
 def _record_event(session: Session, event: Json, me: Identity) -> None:
@@ -151,6 +156,11 @@ def _record_event(session: Session, event: Json, me: Identity) -> None:
         if not subject.thread_ts and not (isinstance(change, Edit) and is_ours(change.message, me)):
             lane = f"{subject.channel}/{subject.ts}"
             receive(session, "change", f"{lane}/{event.get('ts')}", change.model_dump(), lane=lane)
+
+
+def _record_home(session: Session, key: str, user: str) -> None:
+    """In the lane of the person's commands, so that the view shows what their click did."""
+    receive(session, "home", key, {"user": user}, lane=f"person:{user}")
 
 
 def _record_command(

@@ -1,7 +1,7 @@
 """One aiohttp server: health, Slack's signed requests, and everything else behind a token."""
 
 import contextlib
-import logging
+import hashlib
 import secrets
 from collections.abc import AsyncIterator, Iterable
 
@@ -11,12 +11,18 @@ from aiohttp.typedefs import Handler, Middleware
 from bot.errors import UsageError
 from bot.settings import Settings
 
-log = logging.getLogger(__name__)
-
 DEFAULT_PORT = 8787
 SLACK_PATH = "/slack/events"
 OPEN_PATHS = ("/healthz", SLACK_PATH)
-COOKIE = "loopbot"
+POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
 
 
 def web_token(settings: Settings) -> str:
@@ -35,6 +41,7 @@ async def http_server(settings: Settings, routes: Iterable[web.AbstractRouteDef]
     """Gives its address."""
     app = web.Application(middlewares=[_guard(web_token(settings))])
     app.add_routes(routes)
+    app.on_response_prepare.append(_add_headers)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -59,14 +66,22 @@ async def _listen(runner: web.AppRunner, settings: Settings) -> None:
     )
 
 
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
 def _guard(token: str) -> Middleware:
+    # Cookies know no ports, so a demo beside a running bot needs one of its own.
+    cookie = f"loopbot-{hashlib.sha256(token.encode()).hexdigest()[:4]}"
+
     def right(given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if request.path in OPEN_PATHS or right(bearer) or right(request.cookies.get(COOKIE, "")):
+        if request.path in OPEN_PATHS or right(bearer) or right(request.cookies.get(cookie, "")):
             return await handler(request)
         if right(request.query.get("token", "")):
             # The token moves into a cookie, so that it does not stay in the address bar.
@@ -75,7 +90,7 @@ def _guard(token: str) -> Middleware:
                     "/" + request.path.lstrip("/\\"), keep_query=True
                 )
             )
-            onward.set_cookie(COOKIE, token, httponly=True, samesite="Lax")
+            onward.set_cookie(cookie, token, httponly=True, samesite="Lax")
             raise onward
         raise web.HTTPUnauthorized(
             text="Add ?token=TOKEN. It is LOOPBOT_WEB_TOKEN, or else the file web-token in LOOPBOT_HOME.\n"
