@@ -1,9 +1,6 @@
-"""`loopbot demo`: the real bot against the playground. Only the model's words are scripted."""
+"""The main job, played in the terminal."""
 
-import asyncio
-import os
 import re
-import tempfile
 from html import unescape
 from pathlib import Path
 
@@ -12,49 +9,36 @@ from rich.panel import Panel
 from rich.text import Text
 from sqlmodel import select
 
-from bot.config import Config
 from bot.errors import LoopbotError
 from bot.playground import story
+from bot.playground.chat.markup import EMOJI
 from bot.playground.server import Json
 from bot.playground.slack import LocalSlack, buttons, visible_text
 from bot.playground.stage import Stage, open_stage
 from bot.runs.spec import Outcome
-from bot.settings import Settings
 from bot.store.tables import Run
-from handlers.logs import log_to_stderr
+from handlers.demo.setups import SAMPLE, scripted
 from handlers.serve import running_bot
 
 SECONDS = 120
 INTRODUCTION = (
     "The real bot, against a Slack and a GitHub on this machine.\n"
     "The model is SCRIPTED: this shows the harness, not a model's skill, and its costs are pretend.\n"
-    "Triage, the sandbox, the tests, the gates and git really run."
+    "Triage, the tests, the gates and git really run."
 )
-EMOJI = {"white_check_mark": "✅", "warning": "⚠️", "eyes": "👀"}
 
 
-def demo(web: bool, live: bool, repo: str | None) -> int:
-    log_to_stderr("WARNING")
-    # The SDK would add these to its requests, and the demo uses no account.
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
-        del os.environ[name]
-    with tempfile.TemporaryDirectory(prefix="loopbot-demo-") as folder:
-        return asyncio.run(_play(Path(folder), Console()))
-
-
-async def _play(folder: Path, console: Console) -> int:
-    console.print(Panel(INTRODUCTION, title="Loopbot demo", expand=False))
+async def play_in_terminal(folder: Path) -> int:
+    console = Console()
     async with open_stage(folder, story.cast()) as stage:
-        url = stage.github.add_repo("example/shop", story.make_sample(folder / "shop"))
-        config = Config.model_validate({"repos": {"shop": story.sample_settings(url)}})
-        async with running_bot(Settings.model_validate(stage.variables), config) as bot:
-            parts = bot.parts
-            await parts.benches.workspaces.self_test()
+        setup = await scripted(stage)
+        console.print(Panel(f"{INTRODUCTION}\n{setup.warning}".strip(), title="Loopbot demo", expand=False))
+        async with running_bot(setup.settings, setup.config) as bot:
             try:
                 await _converse(stage, console)
             except TimeoutError as error:
                 raise LoopbotError(f"The demo did not finish. {error}") from None
-            runs = await parts.db.transact(lambda session: session.exec(select(Run)).all())
+            runs = await bot.parts.db.transact(lambda session: session.exec(select(Run)).all())
         return _conclude(stage, {run.ending: run for run in runs}, console)
 
 
@@ -99,7 +83,7 @@ def _shown(slack: LocalSlack, message: Json) -> Text:
 def _conclude(stage: Stage, runs: dict[str | None, Run], console: Console) -> int:
     finding = Outcome.model_validate(runs["done"].outcome).finding if "done" in runs else None
     proof = finding.proof if finding else None
-    pushed = [stage.github.branches("example/shop")[pull.head] for pull in stage.github.pulls if pull.draft]
+    pushed = [stage.github.branches(SAMPLE)[pull.head] for pull in stage.github.pulls if pull.draft]
     if not (proof and proof.status == "proven" and pushed == [proof.head] and "stalled" in runs):
         console.print("[bold red]The demo failed:[/] it needs one proven fix in a draft pull request, and one stall.")
         return 1
