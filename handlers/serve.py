@@ -87,8 +87,9 @@ def until_signalled() -> Iterator[None]:
 
 @contextlib.asynccontextmanager
 async def running_bot(
-    settings: Settings, config: Config, more_routes: Iterable[web.AbstractRouteDef] = ()
+    settings: Settings, config: Config, more_routes: Iterable[web.AbstractRouteDef] = (), notice: str = ""
 ) -> AsyncIterator[Bot]:
+    """The demo adds its chat page's routes, and a notice for the web view."""
     settings.require("SLACK_BOT_TOKEN", *["SLACK_APP_TOKEN"] * (not settings.http_mode), "ANTHROPIC_API_KEY")
     make_home(settings)
     async with contextlib.AsyncExitStack() as stack:
@@ -101,7 +102,7 @@ async def running_bot(
         stack.push_async_callback(_drain, courier)
 
         health = Health(parts.db)
-        routes = [health.route(), metrics_route(parts.db, config), *Pages(parts).routes(), *more_routes]
+        routes = [health.route(), metrics_route(parts.db, config), *Pages(parts, notice).routes(), *more_routes]
         if settings.http_mode:
             routes.append(http_route(parts.db, parts.slack, settings.slack_signing_secret))
             await parts.db.transact(ticks.catch_up)

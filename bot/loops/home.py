@@ -112,8 +112,8 @@ async def _visible(parts: Parts, user: str, rows: Sequence[Row], most: int) -> t
 
 
 def _today(glance: Glance, cap: int) -> list[Block]:
-    filled = min(BAR, -(-glance.spent * BAR // cap))
-    lines = [f"*Today:* {dollars(glance.spent)} of {dollars(cap)}", "▰" * filled + "▱" * (BAR - filled)]
+    filled = min(BAR, round(glance.spent * BAR / max(cap, 1)))
+    lines = [f"*Today:* {dollars(glance.spent)} of {dollars(cap)}", content.code("█" * filled + "░" * (BAR - filled))]
     lines += [f":octagonal_sign: {escape(glance.halted)}"] if glance.halted else []
     return content.section("\n".join(lines)) + content.context("For the whole workspace. It renews at midnight UTC.")
 

@@ -15,7 +15,7 @@ from handlers.web.server import POLICY, web_token
 
 SCRIPTED = "The model only recites lines, and its costs are pretend. The bot, the tests, the gates and git really run."
 LIVE = (
-    "Real Claude, on your key: at most {run} a run and {day} a day until you restart. "
+    "Real Claude, on your key: at most {run} a run and {day} a day, counted from this start. "
     "It works on a copy of {repo}, which is deleted when the demo ends."
 )
 
@@ -28,10 +28,11 @@ async def play_in_browser(folder: Path, live: bool, path: str | None) -> int:
             limits = {"run": dollars(micro(caps.run_usd)), "day": dollars(micro(caps.day_usd))}
             notice = LIVE.format(repo=repo, **limits) if live else f"{SCRIPTED} {setup.warning}".strip()
             chat = Chat(stage, Mode(live, repo, path is None, notice), POLICY)
-            async with running_bot(setup.settings, setup.config, chat.routes()) as bot:
+            labelled = f"{'LIVE' if live else 'SCRIPTED'}. {notice}"
+            async with running_bot(setup.settings, setup.config, chat.routes(), labelled) as bot:
                 await chat.watch()
                 link = f"{bot.url}/chat?token={web_token(setup.settings)}"
-                click.echo(f"{'LIVE' if live else 'SCRIPTED'}. {notice}\n\nOpen {link}\nCtrl-C ends the demo.")
+                click.echo(f"{labelled}\n\nOpen {link}\nCtrl-C ends the demo.")
                 # Other users of the machine can read a browser's arguments, and a live token spends money.
                 if sys.stdout.isatty() and not live:
                     await asyncio.to_thread(click.launch, link)

@@ -6,7 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,8 @@ Facts = dict[str, Any]
 
 
 class Pages:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, notice: str) -> None:
+        """`notice` stands on every page."""
         self._parts = parts
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(HERE / "templates"),
@@ -55,7 +56,8 @@ class Pages:
             lstrip_blocks=True,
         )
         self._templates.filters |= {"dollars": dollars, "counted": counted, "clip": clip, "headline": headline}
-        self._templates.filters |= {"moment": _moment, "elapsed": _elapsed}
+        self._templates.filters |= {"moment": _moment, "day": _day, "elapsed": _elapsed}
+        self._templates.globals["notice"] = notice
 
     def routes(self) -> list[web.AbstractRouteDef]:
         runs = partial(self._list, "runs", lists.list_runs, lists.RUN_FILTERS)
@@ -183,6 +185,11 @@ def _number(request: web.Request, name: str) -> int:
 def _moment(seconds: float) -> str:
     moment = datetime.fromtimestamp(seconds, UTC)
     return f"{moment.day} {moment:%b %Y, %H:%M}"
+
+
+def _day(iso: str) -> str:
+    day = date.fromisoformat(iso)
+    return f"{day.day} {day:%b}"
 
 
 def _elapsed(seconds: float) -> str:
