@@ -11,12 +11,13 @@ from typing import TypeVar
 from sqlmodel import Session, case, col, or_, select
 
 from bot.access import REFUSALS, is_person
+from bot.feedback.reports import fingerprint
 from bot.feedback.states import State
 from bot.feedback.waiting import NEEDS_A_PERSON
 from bot.loops.buttons import button
 from bot.loops.kinds import KINDS
 from bot.loops.parts import Handlers, Parts
-from bot.loops.proactive import fingerprint
+from bot.loops.routines import LIVING
 from bot.model.accounts import day_of
 from bot.model.totals import spent_on
 from bot.money import dollars, micro
@@ -81,16 +82,16 @@ async def home(parts: Parts, user: str) -> list[Block]:
 
 def _glance(session: Session, user: str) -> Glance:
     """The viewer's own come first, and then the newest."""
-    now, asking = time.time(), col(Report.state) == State.ASKING
+    now, pressing = time.time(), col(Report.state).in_((State.ESCALATED, State.ASKING))
     reports = select(Report).where(
-        col(Report.state).in_(NEEDS_A_PERSON), or_(asking, col(Report.created) > now - RECENT_SECONDS)
+        col(Report.state).in_(NEEDS_A_PERSON), or_(pressing, col(Report.created) > now - RECENT_SECONDS)
     )
-    loops = select(Loop).where(col(Loop.state).in_(("active", "paused")))
+    loops = select(Loop).where(LIVING)
     own_run, own_loop = col(Run.person) == user, col(Loop.owner) == user
     return Glance(
         spent_on(session, [day_of(now)])[0].amount,
         why_halted(session),
-        session.exec(reports.order_by(asking.desc(), col(Report.id).desc()).limit(CANDIDATES)).all(),
+        session.exec(reports.order_by(pressing.desc(), col(Report.id).desc()).limit(CANDIDATES)).all(),
         session.exec(
             select(Run).where(LIVE).order_by(case((own_run, 0), else_=1), col(Run.id).desc()).limit(CANDIDATES)
         ).all(),
@@ -147,6 +148,7 @@ def _run(parts: Parts, run: Run) -> Block:
 
 async def _loop(parts: Parts, user: str, loop: Loop) -> list[Block]:
     what = content.shorten(KINDS[loop.kind].describe(loop), 400)
+    what += "" if loop.kind == "watch" else f" in {_where(loop.channel)}"
     facts = [escape(describe(Schedule.model_validate(loop.schedule))), f"owner {content.person(loop.owner)}"]
     choices = [button("Pause", f"pause L{loop.id}"), button("Run now", f"run L{loop.id}")]
     if loop.state == "paused":

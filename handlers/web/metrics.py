@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from sqlmodel import Session, col, func, select
 
 from bot.config import Config
+from bot.gates.done import EndingName
 from bot.model.accounts import day_of
 from bot.model.totals import spent_on
 from bot.money import usd
@@ -35,11 +36,10 @@ class _Tables(Collector):
 
     def collect(self) -> Iterator[Metric]:
         session = self._session
-        ended = CounterMetricFamily("loopbot_runs_ended", "Runs that have ended.", labels=["kind", "ending"])
-        endings = select(Run.kind, Run.ending, func.count()).group_by(col(Run.kind), col(Run.ending))
-        for kind, ending, count in session.exec(endings):
-            if ending:
-                ended.add_metric([kind, ending], count)
+        ended = CounterMetricFamily("loopbot_runs_ended", "Runs that have ended.", labels=["ending"])
+        counts = dict(session.exec(select(Run.ending, func.count()).group_by(col(Run.ending))).all())
+        for ending in get_args(EndingName):
+            ended.add_metric([ending], counts.get(ending, 0))
         yield ended
 
         by_state = partial(_by_state, session)

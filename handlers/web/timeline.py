@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from sqlmodel import Session, col, func, select
 
 from bot.model.request import text_of
-from bot.runs.entries import ENTRY, Began, Entry, Examined, HandedOver, Replied, Reviewed, Steered, Told, ToolRan
+from bot.runs import entries
 from bot.store import tables
 from bot.store.tables import Run
 from bot.text import clip, headline
 
 ENTRIES = 200  # a page
 LONGEST = 3000
-UNREAD = ("opened", "saved")  # they hold whole conversations and patches
-MARKERS = {"opened": "A conversation with the model began", "round_began": "Round {}"}
+UNREAD = ("opened", "saved", "pictured")  # they hold whole conversations, patches and images
+MARKERS = {
+    "opened": "A conversation with the model began",
+    "round_began": "Round {}",
+    "pictured": "The harness took pictures of the page",
+}
 
 
 @dataclass(frozen=True)
@@ -37,28 +41,30 @@ def timeline(session: Session, run: Run, start: int) -> list[tuple[float, Moment
         rounds += kind == "round_began"
         if kind in MARKERS:
             moments.append((created - run.created, Moment(kind, "", MARKERS[kind].format(rounds))))
-        elif at in data and (moment := _read(ENTRY.validate_json(data[at]))):
+        elif at in data and (moment := _read(entries.ENTRY.validate_json(data[at]))):
             moments.append((created - run.created, moment))
     return moments
 
 
-def _read(entry: Entry) -> Moment | None:
+def _read(entry: entries.Entry) -> Moment | None:
     match entry:
-        case Began():
+        case entries.Began():
             return _moment("Harness", entry.briefing)
-        case Told():
+        case entries.Told():
             return _moment("Harness", text_of(entry.content))
-        case Steered():
+        case entries.Steered():
             return _moment("Person", entry.text)
-        case Replied():
+        case entries.Replied():
             return _moment("Agent", text_of(entry.content))
-        case ToolRan():
+        case entries.ToolRan():
             return _moment("Tool", entry.action or entry.output, entry.output, failed=entry.failed)
-        case HandedOver(cap=str(cap)):
+        case entries.SkillUsed():
+            return _moment("Skill", entry.terms.name)
+        case entries.HandedOver(cap=str(cap)):
             return _moment("Cap", cap, failed=True)
-        case Examined(finding=finding):
+        case entries.Examined(finding=finding):
             return _moment("Check", finding.reason, finding.output, failed=not finding.passed)
-        case Reviewed(review=review):
+        case entries.Reviewed(review=review):
             verdict = review.verdict.replace("_", " ").capitalize()
             return _moment("Review", f"{verdict}. {review.evidence}", failed=review.verdict != "met")
     return None

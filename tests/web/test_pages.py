@@ -60,7 +60,7 @@ async def test_a_run_shows_on_the_pages_in_the_metrics_and_in_the_log(world, get
     assert costs == [sum(c.amount for c in calls if c.run_id and (c.model == second) == late) for late in (False, True)]
     families = text_string_to_metric_families(await get("/metrics"))
     metrics = {(it.name, *sorted(it.labels.values())): it.value for family in families for it in family.samples}
-    assert metrics["loopbot_runs_ended_total", "fix", "stalled"] == metrics["loopbot_loops", "active"] == 1
+    assert metrics["loopbot_runs_ended_total", "stalled"] == metrics["loopbot_reports", "unfixed"] == 1
     assert metrics["loopbot_spend_today_usd",] == usd(sum(call.amount for call in calls))
     assert re.search(r"INFO run=1 .*stalled", caplog.text)
 
