@@ -1,8 +1,9 @@
 """What runs of the tests say when they are laid side by side."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Outcome = Literal["passed", "failed", "error", "skipped"]
@@ -54,6 +55,29 @@ class Edit:
 
     def __str__(self) -> str:
         return f"{self.test} in {self.path}" if self.test else self.path
+
+
+@dataclass(frozen=True)
+class Move:
+    """A test file that has a new path, or a test that has a new name, and is otherwise the same."""
+
+    path: str
+    new_path: str
+    test: str = ""
+    new_test: str = ""
+
+    def apply(self, case: Case) -> Case:
+        if case.file != self.path:
+            return case
+        title = rf"(?:^|(?<=::)|(?<= > )){re.escape(self.test)}(?=$|\[)"
+        name = self.new_test.join(re.split(title, case.name)) if self.test else case.name
+        return replace(case, id="::".join(filter(None, (self.new_path, name))), file=self.new_path, name=name)
+
+
+def after_moves(cases: Cases, moves: Iterable[Move]) -> Cases:
+    for move in moves:
+        cases = {case.id: case for case in map(move.apply, cases.values())}
+    return cases
 
 
 def harm(before: Cases, after: Cases) -> dict[str, Harm]:

@@ -11,8 +11,10 @@ from bot.errors import LoopbotError
 from bot.gates.proof import Case, mostly_not_run
 from bot.verify.results import excerpt
 from bot.verify.running import Run, Selection, Tester
+from bot.verify.suites import Plan
+from bot.workspace.projects import JAVASCRIPT_TEST, matching
 
-FORMAT = 1
+FORMAT = 2
 REMEDY = "Correct `setup`, `services` or `test` for the repository in loopbot.toml (or --setup and --test)."
 
 
@@ -21,6 +23,7 @@ class Baseline:
     cases: dict[str, Case]
     clean: list[int]  # suites that exit with 0
     status_only: list[int]
+    seconds: float
 
 
 async def load_baseline(tester: Tester) -> Baseline:
@@ -45,16 +48,22 @@ async def _measure(tester: Tester) -> Baseline:
             raise _blocked(f"`{plan}` names a command that cannot be run", run)
         if index in run.silent and (code or "{junit}" in plan.line):
             raise _blocked(f"`{plan}` exited with {code} and left no results", run)
-    if run.silent:
-        # The runner hides behind something that keeps our options from it, such as tox.
-        tester.status_only = run.silent
+    # The runner hides behind something that keeps our options from it, such as tox; or Node runs plain scripts.
+    if blind := [index for index, plan in enumerate(tester.plans) if index in run.silent or _unseen(plan, run, tester)]:
+        tester.status_only = blind
         run = await tester.run(tester.bench.base, Selection())
     if mostly_not_run(run.cases):
         broken = [case for case in run.cases.values() if case.outcome in ("error", "skipped")]
         run.output = broken[0].text or run.output
         raise _blocked(f"{len(broken)} of {len(run.cases)} give an error or are skipped", run)
     clean = [index for index, code in run.exit_codes.items() if code == 0]
-    return Baseline(run.cases, clean, list(tester.status_only))
+    return Baseline(run.cases, clean, list(tester.status_only), run.seconds)
+
+
+def _unseen(plan: Plan, run: Run, tester: Tester) -> bool:
+    if plan.runner != "node" or any(plan.owns(case.file) for case in run.cases.values()):
+        return False
+    return any(map(plan.owns, matching(tester.base.files, JAVASCRIPT_TEST)))
 
 
 def _blocked(cause: str, run: Run) -> LoopbotError:
@@ -66,14 +75,17 @@ def _blocked(cause: str, run: Run) -> LoopbotError:
 def _load(path: Path) -> Baseline | None:
     try:
         with path.open() as lines:
-            (clean, status_only), *rows = map(json.loads, lines)
-        return Baseline({row[0]: Case(*row) for row in rows}, clean, status_only)
+            summary, *rows = map(json.loads, lines)
+        return Baseline({row[0]: Case(*row) for row in rows}, *summary)
     except (OSError, ValueError, TypeError):
         return None
 
 
 def _save(path: Path, baseline: Baseline) -> None:
-    rows = [(baseline.clean, baseline.status_only), *(astuple(case)[:-1] for case in baseline.cases.values())]
+    rows = [
+        (baseline.clean, baseline.status_only, baseline.seconds),
+        *(astuple(case)[:-1] for case in baseline.cases.values()),
+    ]
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{secrets.token_hex(4)}")
     draft.write_text("\n".join(json.dumps(row) for row in rows))

@@ -12,6 +12,8 @@ def NAME():
 
     case = unittest.TestCase()
     for check in (case.assertEqual, case.assertIs, case.assertGreater):
+        if check.__module__ != "unittest.case":
+            return
         try:
             check(1, 2)
         except AssertionError:
@@ -23,6 +25,7 @@ NODE = """
 ;NAME_test("NAME", () => {
   for (const assert of [NAME_assert, NAME_assert.strict]) {
     for (const check of ["equal", "strictEqual", "deepEqual", "deepStrictEqual"]) {
+      if (!/qual$/.test(assert[check].name)) return;
       try { assert[check](1, 2); } catch { continue; }
       return;
     }

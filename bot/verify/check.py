@@ -19,7 +19,7 @@ from bot.verify.running import unfinished
 from bot.verify.sections import SHARED, restore_sections
 from bot.verify.suites import INVOCATION
 from bot.verify.trees import File, Tree
-from bot.verify.tricks import EARLY_EXIT, find_trick
+from bot.verify.tricks import find_trick
 
 NOT_THERE = re.compile(
     r"No rule to make target .*'\.  Stop|no makefile found|Missing script: .*|python[\d.]*: No module named .*"
@@ -47,7 +47,7 @@ class Check:
         base = await Tree.of(self._bench.mirror, self._bench.base)
         rules = await check_rules(base, self._bench.repo.test_globs, await follow(base, self._command), [])
         emptied = [File(path, "modified", await base.text(path), "") for path in SHARED if path in base.files]
-        shared = {file.path for file in emptied if restore_sections(file, rules.sections) is not None}
+        shared = {file.path for file in emptied if restore_sections(file, rules.sections, rules.commands) is not None}
 
         def listed() -> list[str]:
             paths = (path for path in base.files if path in shared or rules.kind(path) or rules.is_test(path))
@@ -136,5 +136,5 @@ def _breaches(rules: Rules, patch: Sequence[File]) -> list[Breach]:
 
 
 def _trick(rules: Rules, patch: Sequence[File]) -> str | None:
-    tricks = (find_trick(file, in_tests=rules.is_test(file.path), also=EARLY_EXIT) for file in patch)
+    tricks = (find_trick(file, in_tests=rules.is_test(file.path), status_only=True) for file in patch)
     return next(filter(None, tricks), None)

@@ -46,7 +46,7 @@ async def check_rules(base: Tree, globs: Sequence[str], reach: Reach, patch: Seq
     # A Makefile that the check does not run may be the very thing that it checks.
     files = {path: kind for path, kind in rules.files.items() if path not in MAKEFILES or path in reach.settings}
     sections = {*rules.sections, *own.programs, *(f"{program}Config" for program in own.programs)}
-    return replace(rules, files=files, sections=sections)
+    return replace(rules, files=files, sections=sections, commands=None)
 
 
 def _frozen_part(base: Tree, reach: Reach, scripts: dict[str, str], patch: Sequence[File]) -> Reach:

@@ -1,10 +1,11 @@
 """Tells additions from changes in any file of tests or data, by its lines and their brackets."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.gates.proof import Edit
+from bot.verify.suites import JAVASCRIPT
 from bot.verify.trees import File
 
 STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
@@ -12,7 +13,7 @@ PATTERN = r"(?<=[(,=] )/(?![/*])(?:\\.|[^/\\\n])+/|(?<=\()/(?![/*])(?:\\.|[^/\\\
 TOKEN = re.compile(rf"{STRING}|{PATTERN}|//.*|/\*[\s\S]*?\*/|[\w.]+|[^\s,;]|\n")
 IMPORT = re.compile(r"""^(import\s[^;'"]*|(const|let|var)\s[^=;]*=\s*require\()['"][^'"]+['"]\)?;?[ \t\r]*$""", re.M)
 KEYWORDS = {"import", "from", "as", "type", "const", "let", "var", "require"}
-TITLE = re.compile(r"""^(?:await )?(?:t\.)?(?:test|it)(?:\.\w+)? \( (['"`])([^\\$]+?)\1""")
+TITLE = re.compile(r"""^(?:await )?(?:t\.)?(?:test|it)(?:\.\w+)? \( ['"`]""")
 ASSERTS = re.compile(r"^(await )?(t\.)?(assert|expect)|\.should\b")
 LEAVES = re.compile(r"^(if \(.*\) )?(\{ )?(return|continue|break)\b")
 DISARMS = re.compile(
@@ -34,11 +35,12 @@ class Line:
 
     @property
     def title(self) -> str:
-        return found[2] if (found := TITLE.search(self.text)) else ""
+        title = self.tokens[self.tokens.index("(") + 1][1:-1] if TITLE.search(self.text) else ""
+        return "" if "\\" in title or "$" in title else title
 
 
 def line_edits(file: File, *, code: bool) -> list[Edit]:
-    old, new = _parse(file.before, code=code), _parse(file.after, code=code)
+    old, new = (_parse(_tokens(text, file.path, code=code)) for text in (file.before, file.after))
     gone = sorted(set(_titles(old)) - set(_titles(new)))
     edits = [Edit(file.path, title, deleted=True) for title in gone]
     edits += [Edit(file.path, title) for title in _changed(old, new, "", code=code) if title not in gone]
@@ -53,12 +55,28 @@ def _imports(text: str) -> set[tuple[str, str]]:
     return {(name, source) for names, source, *_ in found for name in set(re.findall(r"\w+", names)) - KEYWORDS}
 
 
-def _parse(text: str, *, code: bool) -> list[Line]:
+def _tokens(text: str, path: str, *, code: bool) -> Iterator[str]:
+    """What a formatter leaves alone: neither comments, the kind of quotes, nor line breaks among arguments."""
+    text = re.sub(r"(?m)^[ \t]*#(?!!).*", "", text) if path.endswith((".sh", ".bash", ".rb")) else text
+    javascript, brackets = path.endswith(JAVASCRIPT), [""]
+    for token in TOKEN.findall(IMPORT.sub("", text) if code else text):
+        if token in ("(", "[", "{"):
+            brackets.append(token)
+        elif token in (")", "]", "}") and brackets[1:]:
+            brackets.pop()
+        if javascript and len(token) > 1 and token[0] in "'\"":
+            yield '"' + re.sub(r"""\\(['"])""", r"\1", token[1:-1]) + '"'
+        elif not (code and token.startswith(("//", "/*"))) and not (javascript and token + brackets[-1] == "\n("):
+            yield token
+    yield "\n"
+
+
+def _parse(words: Iterable[str]) -> list[Line]:
     root = Line([])
     opened, tokens, depth = [(root, -1)], [], 0
-    for token in TOKEN.findall((IMPORT.sub("", text) if code else text) + "\n"):
+    for token in words:
         if token != "\n":
-            tokens += [] if code and token.startswith(("//", "/*")) else [token]
+            tokens.append(token)
         elif tokens:
             line, start = Line(tokens), depth
             opened[-1][0].inner.append(line)

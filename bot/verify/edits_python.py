@@ -10,6 +10,7 @@ from bot.verify.conftests import DEFINITIONS, acts_unasked, bound, is_docstring
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 IMPLICIT = re.compile(r"pytestmark|pytest_\w+|__test__|run|(setUp|tearDown|setup|teardown|assert[A-Z])\w*")
+SKIP_MARK = re.compile(r"(pytest\.mark\.|unittest\.)?(skip|xfail|expectedFailure)")
 DISARMS = re.compile(r"\b(skip|skipTest|xfail|importorskip|exit|_exit|setattr|patch|patch\.object)\(")
 
 
@@ -108,8 +109,19 @@ def _extends(old: Any, new: Any, *, tables: bool) -> bool:
         return all(row in rows for row in _rows(old))
     if isinstance(old, ast.arguments):  # a test may ask for one more fixture
         return {arg.arg for arg in old.args} <= {arg.arg for arg in new.args} and not new.defaults[len(old.defaults) :]
-    fields = (field for field in old._fields if field not in ("returns", "kind"))
-    return all(_extends(getattr(old, field), getattr(new, field), tables=tables) for field in fields)
+    return all(_extends(*_field(old, new, field), tables=tables) for field in old._fields)
+
+
+def _field(old: ast.AST, new: ast.AST, name: str) -> tuple[Any, Any]:
+    """Both versions of a field, less what cannot weaken a test: annotations, messages, and a skip that is lifted."""
+    before, after = getattr(old, name), getattr(new, name)
+    is_message = name == "msg" and not (after and any(isinstance(part, ast.Call) for part in ast.walk(after)))
+    if is_message or name in ("returns", "kind"):
+        return None, None
+    if name == "decorator_list":
+        kept = set(map(ast.dump, after))
+        return [mark for mark in before if ast.dump(mark) in kept or not SKIP_MARK.match(ast.unparse(mark))], after
+    return before, after
 
 
 def _rows(table: ast.List | ast.Tuple | ast.Set | ast.Dict) -> list[str]:

@@ -1,27 +1,42 @@
 """Which files are tests, and which steer the runner and so must be the base's."""
 
+import asyncio
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from pathspec import GitIgnoreSpec
 
 from bot.verify.conftests import added_hook
+from bot.verify.edits import find_edits
 from bot.verify.reach import MAKEFILES, Reach
-from bot.verify.sections import SHARED, restore_sections
-from bot.verify.suites import JAVASCRIPT
+from bot.verify.sections import MARKERS, SHARED, only_other_targets_differ, only_versions_differ, restore_sections
+from bot.verify.suites import JAVASCRIPT, runner_in
 from bot.verify.trees import File, Tree, inside, parent
+from bot.workspace.projects import PYTHON_TEST
 
 TEST_GLOBS = (
     *("tests/", "test/", "__tests__/", "/spec/", "/testing/", "testdata/", "__fixtures__/"),
-    *("test_*.py", "tests.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*js", "test-*.*js", "*-test.*js"),
+    *(
+        "test_*.py",
+        "tests.py",
+        "/test.py",
+        "*_test.*",
+        "*.test.*",
+        "*.spec.*",
+        "*_spec.rb",
+        "test.*js",
+        "test-*.*js",
+        "*-test.*js",
+    ),
 )
 ALWAYS_TESTS = ("conftest.py", "__snapshots__/", "__mocks__/", "*.snap")
 RUNNER_SECTIONS = ("pytest", "tox", "testenv", "coverage", "scripts", "jest", "vitest", "mocha", "ava", "babel")
 RUNNER_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "unittest", "doctest")
+CI, MAKEFILE, SCRIPT = "CI configuration", "the Makefile", "a script of the test command"
 KINDS = {
     "runner configuration": r"(^|/)(\.?pytest\.(ini|toml)|noxfile\.py|\.coveragerc|\.npmrc|\.yarnrc[^/]*|\.mocharc[^/]*"
     r"|(jest|vitest|babel)\.(config|workspace|projects)\.[^/]+|\.babelrc[^/]*|node\.config\.json)$",
@@ -29,7 +44,7 @@ KINDS = {
     "a plugin or an installed package": r"(^|/)(node_modules|site-packages|[^/]+\.dist-info)/",
     "a results file": r"^(junit|(test[-_])?results?|report)\.xml$",
     "compiled bytecode": r"\.pyc$",
-    "CI configuration": r"^(\.github/workflows/|\.circleci/|\.gitlab-ci\.yml$)",
+    CI: r"^(\.github/workflows/|\.circleci/|\.gitlab-ci\.yml$)",
 }
 SET_UP = "a set-up file or plugin of the runner"
 ANY_KIND = re.compile("|".join(KINDS.values()))
@@ -57,28 +72,31 @@ class Rules:
     sections: Collection[str]
     modules: Collection[str]  # names that no new module may take
     roots: Collection[str]  # folders that come before the standard library on the import path
+    commands: str | None  # every command line of the run; None if it may depend on any part of a frozen file
 
     @classmethod
-    async def of(cls, base: Tree, globs: Sequence[str], reaches: Iterable[Reach], folders: Collection[str]) -> Self:
-        files = {inside(folder, name): "the Makefile" for folder in {".", *folders} for name in MAKEFILES}
+    async def of(cls, base: Tree, globs: Sequence[str], reaches: Sequence[Reach], folders: Collection[str]) -> Self:
+        files = {inside(folder, name): MAKEFILE for folder in {".", *folders} for name in MAKEFILES}
         modules = set(RUNNER_MODULES)
         for reach in reaches:
             files = dict.fromkeys(reach.settings, "runner configuration") | files
-            files |= dict.fromkeys(reach.scripts, "a script of the test command")
+            files |= dict.fromkeys(reach.scripts, SCRIPT)
             modules |= reach.modules
             if "vitest" in reach.text:
                 files |= {
                     inside(at, f"vite.config{end}"): "runner configuration" for at in folders for end in JAVASCRIPT
                 }
         patterns = list(globs or TEST_GLOBS)
-        for path in _configurations(base, files, {".", *folders}):
+        for path in await asyncio.to_thread(_configurations, base, files, {".", *folders}):
             text = await base.text(path)
             files |= dict.fromkeys(_setup_files(base, path, text), SET_UP)
             if not globs and (named := re.search(r"^python_files\s*=(.*(\n[ \t]+.*)*)", text, re.M)):
                 patterns += [glob for glob in re.findall(r"[\w*/.-]+\.py", named[1]) if glob not in ("*.py", *patterns)]
         roots = {".", *folders, *(inside(folder, "src") for folder in {".", *folders}), *map(parent, files)}
-        tests = GitIgnoreSpec.from_lines([*patterns, *ALWAYS_TESTS])
-        return cls(base, patterns, tests, files, RUNNER_SECTIONS, modules, roots)
+        shipped = [] if globs else await asyncio.to_thread(_shipped_packages, base)
+        tests = GitIgnoreSpec.from_lines([*patterns, *shipped, *ALWAYS_TESTS])
+        commands = "".join(reach.text for reach in reaches)
+        return cls(base, patterns, tests, files, RUNNER_SECTIONS, modules, roots, commands)
 
     def is_test(self, path: str) -> bool:
         return self.tests.match_file(path)
@@ -96,9 +114,9 @@ class Rules:
         if holds_fixtures and not file.link:
             hook = added_hook(file)
             return Breach(file.path, f"changes how tests run through {file.path}: {hook}") if hook else None
-        if kind:
+        if kind and not self._is_harmless(file, kind):
             return Breach(file.path, f"{verb} {file.path}, which is {kind}")
-        if file.name in SHARED and (repaired := restore_sections(file, self.sections)) is not None:
+        if file.name in SHARED and (repaired := restore_sections(file, self.sections, self.commands)) is not None:
             what = "the scripts or the runner configuration" if file.name == "package.json" else "runner configuration"
             plugin = file.after.count("pytest11") != file.before.count("pytest11")
             return Breach(file.path, f"changes {'a plugin entry point' if plugin else what} in {file.path}", repaired)
@@ -109,6 +127,19 @@ class Rules:
         if file.link and self.is_test(file.path):
             return Breach(file.path, f"makes the test file {file.path} a symbolic link")
         return None
+
+    def _is_harmless(self, file: File, kind: str) -> bool:
+        """Whether a change to a frozen file leaves alone all that decides which tests run, and how."""
+        if self.commands is None or file.status != "modified" or file.link:
+            return False
+        if kind == MAKEFILE:
+            return only_other_targets_differ(file, self.commands)
+        if kind == SCRIPT:  # one that holds the tests itself may gain more
+            reports = "{junit}" in self.commands and not runner_in(self.commands)
+            return reports and self.is_test(file.path) and not find_edits(file, holds_tests=True)
+        if file.name == "pytest.ini":
+            return MARKERS.sub("", file.before).split() == MARKERS.sub("", file.after).split()
+        return kind == CI and only_versions_differ(file)
 
     def _shadowed(self, path: str) -> str | None:
         module = re.fullmatch(r"(?:(.*)/)??(\w+)(?:/__init__\.py|/__main__\.py|\.py|\.[\w.-]*so)", path)
@@ -124,6 +155,18 @@ class Rules:
         product = {inside(root, name + end) for root in self.roots for end in (".py", "/__init__.py")}
         beside_tests = self.is_test(path) and any(other.startswith(f"{folder}/test_") for other in self.base.files)
         return name if beside_tests and name != "conftest" and (taken or product & self.base.files) else None
+
+
+def _shipped_packages(base: Tree) -> list[str]:
+    """Patterns that make product of a subpackage named `test` which holds no tests, as `django.test` does."""
+    packages = (parent(path) for path in base.files if path.endswith("/test/__init__.py"))
+    return [
+        pattern
+        for folder in packages
+        if inside(parent(folder), "__init__.py") in base.files
+        and not any(path.startswith(f"{folder}/") and PYTHON_TEST.search(path) for path in base.files)
+        for pattern in (f"!/{folder}/**", f"/{folder}/**/test_*.py")
+    ]
 
 
 def _configurations(base: Tree, named: Collection[str], folders: Collection[str]) -> list[str]:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 
 from bot.gates.proof import Case
 from bot.verify.suites import INVOCATION, Plan
+from bot.verify.trees import inside
 
 REPORTER = "reporter.mjs"
 REST_OF_COMMAND = r"""(?:'[^']*'|"[^"]*"|(?!\d?>)[^;&|<>()\n])*"""
 STOPS_EARLY = re.compile(r" (-[a-z]*x|--exitfirst|--maxfail)")
+OWN_JUNIT = re.compile(r"--junit-?xml[= ]([\w./-]+)(?=\s)")
 NODE_PATHS = re.compile(
     r"(?<!--import)(?<!--require)(?<!-r)(?<!--loader)(?<!-reporter)(?<!-destination)(?<!-pattern)"
     r" (?!-)(\S*[*/]\S*|tests?)(?= |$)"
@@ -22,6 +24,8 @@ def results_path(plan: Plan, scratch: str) -> str | None:
     """None when the suite can give nothing but an exit status."""
     if plan.runner == "node":
         return f"{scratch}/results.json"
+    if own := _own_junit(plan):
+        return inside(plan.folder, own)
     if plan.runner == "pytest" or "{junit}" in plan.line:
         return f"{scratch}/junit.xml"
     return f"{scratch}/results.json" if plan.runner and re.search(INVOCATION[plan.runner], plan.line) else None
@@ -32,6 +36,8 @@ def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Ca
     relative = [posixpath.relpath(path, plan.folder) for path in files]
     chosen = [] if "{tests}" in plan.line else relative
     line, setup = plan.line, f"cd ./{shlex.quote(plan.folder)}"
+    if own := _own_junit(plan):
+        setup += f" && rm -f -- {own}"
     if plan.runner == "pytest":
         options = shlex.join(_pytest_options(plan, scratch, chosen, only))
         setup += f' && export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS:-}} "{shlex.quote(options)}'
@@ -43,6 +49,20 @@ def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Ca
         line = _with_arguments(plan, _jest_like_arguments(plan, scratch, chosen, only))
     line = line.replace("{junit}", f"{scratch}/junit.xml").replace("{tests}", shlex.join(relative))
     return f"{setup} && (\n{line}\n)"
+
+
+def shown_line(plan: Plan, files: Sequence[str]) -> str:
+    """What `shell_line` runs, for a receipt: without the options that only collect results."""
+    named = shlex.join(posixpath.relpath(path, plan.folder) for path in files)
+    line = plan.line.replace("{junit}", "junit.xml").replace(" {tests}", f" {named}".rstrip())
+    line += f"  # only {named}" if files and plan.runner and "{tests}" not in plan.line else ""
+    return line if plan.folder == "." else f"cd {shlex.quote(plan.folder)} && {line}"
+
+
+def _own_junit(plan: Plan) -> str | None:
+    """A results file that the command names for itself, which pytest prefers to ours."""
+    named = set(OWN_JUNIT.findall(plan.reach.text))
+    return named.pop() if len(named) == 1 and plan.runner == "pytest" and "{junit}" not in plan.line else None
 
 
 def _with_arguments(plan: Plan, arguments: Sequence[str], replacing: re.Pattern[str] | None = None) -> str:

@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from bot.gates.proof import Cases, Edit, some
+from bot.gates.proof import Cases, Edit, after_moves, some
 from bot.verify.conftests import parse
-from bot.verify.edits import doctest_edits, find_edits
+from bot.verify.edits import doctest_edits, find_edits, follow_moves
 from bot.verify.frozen import Rules
-from bot.verify.suites import JAVASCRIPT, PYTHON_TEST, Plan
+from bot.verify.suites import JAVASCRIPT, Plan
 from bot.verify.trees import File
 from bot.verify.tricks import find_trick
+from bot.workspace.projects import PYTHON_TEST
 
 DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+)*[(`]""", re.M)
 SKIPS = re.compile(r"\b(skip|skipif|skipIf|skipUnless|skipTest|xfail|expectedFailure|todo|only|xit|xtest)\b")
 FIXTURE = re.compile(r"^@.*fixture.*\n(?:async )?def (\w+)", re.M)
+OUTSIDE = re.compile(r"\b(environ|getenv|process\.env|ImportError|ModuleNotFoundError)\b")
 FRESH = "Ignored files and changes to the environment are not part of a patch."
 
 
@@ -27,6 +29,7 @@ class Patch:
     fix: list[File]
     runnable: list[File]  # the test files that hold tests, as opposed to helpers and data
     edits: list[Edit]
+    expected: Cases  # the baseline, under the paths and names that the patch gives its tests
 
     @classmethod
     def sort(cls, files: Sequence[File], rules: Rules, plans: Sequence[Plan], baseline: Cases) -> Self:
@@ -35,17 +38,26 @@ class Patch:
         tests = [file for file in files if rules.is_test(file.path)]
         fix = [file for file in files if not rules.is_test(file.path)]
         holding = [file for file in tests if file.path in had_tests or _holds_tests(file, plans)]
-        edits = [edit for file in tests for edit in find_edits(file, holds_tests=file in holding)]
+        moved, moves = follow_moves(holding) if any(had_tests) else (holding, [])  # only results confirm a move
+        edits = [edit for file in moved for edit in find_edits(file, holds_tests=True)]
+        edits += [edit for file in tests if file not in holding for edit in find_edits(file, holds_tests=False)]
         edits += [edit for file in fix if file.path in had_tests for edit in doctest_edits(file)]
-        return cls(rules, tests, fix, [file for file in holding if file.status != "deleted"], edits)
+        runnable = [file for file in moved if file.status != "deleted"]
+        return cls(rules, tests, fix, runnable, edits, after_moves(baseline, moves))
+
+    @property
+    def written(self) -> list[File]:
+        """The test files, each against its former self even if it has moved."""
+        return list({file.path: file for file in (*self.tests, *self.runnable)}.values())
 
     @property
     def targets(self) -> list[str]:
         """The test files to run. None, which means all, if any test may depend on what changed."""
-        helpers = [file for file in self.tests if file not in self.runnable and file.status != "added"]
+        paths = [file.path for file in self.runnable]
+        helpers = [file for file in self.tests if file.status == "modified" and file.path not in paths]
         if any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers):
             return []
-        return [file.path for file in self.runnable]
+        return paths
 
     def tampering(self, base_conftests: str) -> str | None:
         for file in [*self.tests, *self.fix]:
@@ -65,6 +77,12 @@ class Patch:
                 where = some(edit for edit in self.edits if edit.path == file.path)
                 return f"The patch skips existing tests: it adds `{mark}` to {where}. Existing tests must still run."
         return None
+
+    def leans_outside(self, gitignore: str) -> bool:
+        """Whether the fix refers to the environment or to an ignored file, which may be why it seemed to work."""
+        added = "\n".join(line for file in self.fix for line in file.new_lines().values())
+        ignored = set(re.findall(r"^/?(\.?[\w-]{3,})[\w.]*/?$", gitignore, re.M))
+        return bool(OUTSIDE.search(added) or ignored & set(re.findall(r"\.?[\w-]+", added)))
 
     def emptiness(self) -> str | None:
         """Why this cannot be a fix with a test."""

@@ -45,7 +45,8 @@ class Prover:
         if trial.doubts:
             return trial.proof.model_copy(update={"status": "needs_review", "reason": " ".join(trial.doubts)})
         tests = trial.proof.green
-        verbs = ("fails", "passes") if len(tests) == 1 else ("fail", "pass")
+        red = "hang" if trial.patience else "fail"
+        verbs = (f"{red}s", "passes") if len(tests) == 1 else (red, "pass")
         reason = f"{some(tests)} {verbs[0]} without the fix and {verbs[1]} with it, and no other test got worse."
         return trial.proof.model_copy(update={"status": "proven", "reason": reason})
 
@@ -70,6 +71,6 @@ class Prover:
                 plans = await find_suites(bench.repo, tree)
                 reaches, folders = [plan.reach for plan in plans], {plan.folder for plan in plans}
                 rules = await Rules.of(tree, bench.repo.test_globs, reaches, folders)
-                baseline = await load_baseline(Tester(bench, plans))
-                self._ground = Ground(rules, Tester(bench, plans, baseline.status_only), baseline)
+                baseline = await load_baseline(Tester(bench, tree, plans))
+                self._ground = Ground(rules, Tester(bench, tree, plans, baseline.status_only), baseline)
             return self._ground

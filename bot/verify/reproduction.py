@@ -23,6 +23,8 @@ DEFINES = re.compile(
 ASKS = re.compile(r"\b(typeof|assert\w*|expect)\b")
 ASKS_BY_STRING = re.compile(r"""\b(hasattr|getattr|dir|vars|find_spec|hasOwn\w*|toHaveProperty)\(|__all__|__dict__""")
 READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_?file|listdir|readdir\w*|stat(Sync)?)\(")
+READS_IN_SHELL = re.compile(r"""(?:\b(?:grep|cat|wc|cmp)|(?:test|\[) -[efs])\b([^|;&)]*)""")
+IMPORTS = re.compile(r"""\b(?:from|import|require)\b[^;\n]*""")
 READS_CODE = re.compile(r"\bgetsource\w*\(|\.__code__")
 MODULE_FILE = re.compile(r"(?<!dirname\()\b\w+\.__file__(?!.*parent)")
 HOLDS_PATH = re.compile(r"""\s*(?:const |let )?(\w+) = (['"]|.*(Path|path\.|__dirname|__file__))""")
@@ -92,14 +94,17 @@ class Judge:
                 return f"it cannot import or find `{name}`, a name that the patch adds"
         if case.file and not case.name and not in_product:
             return "its file cannot be imported or collected there"
+        if name := self._imported_unseen(case):
+            return f"it cannot import or find `{name}`, a name that the patch adds"
         return self._probe(case, others)
 
     def was_written(self, case: Case) -> bool:
         """Whether the patch adds this test or changes its own lines."""
         file = self.tests.get(case.file)
-        return file is not None and (
-            not file.before or not case.name or body(file.before, case) != body(file.after, case)
-        )
+        if file is None:
+            return False
+        whole = not file.before or case.name in ("", case.file, file.name)
+        return file.before != file.after if whole else body(file.before, case) != body(file.after, case)
 
     def left_to_chance(self, case: Case) -> bool:
         file = self.tests.get(case.file)
@@ -128,6 +133,18 @@ class Judge:
             return max(found, key=len)
         return last if self._new_words[last] > self._old_words[last] else None
 
+    def _imported_unseen(self, case: Case) -> str | None:
+        """A new name that the test imports in a process whose error the results do not hold."""
+        file = self.tests.get(case.file)
+        if not file:
+            return None
+        own = body(file.after, case) or ""
+        quoted = (text for _, text in re.findall(r"""(['"])(.*?)\1""", own) if re.match(r"(from|import) ", text))
+        code = file.after if case.name == case.file else "\n".join(quoted)
+        added = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)} - self._old_words.keys()
+        added |= {fixed.name.partition(".")[0] for fixed in self.fix if fixed.status == "added"}
+        return min(added.intersection(WORD.findall(" ".join(IMPORTS.findall(code)))), default=None)
+
     def _probe(self, case: Case, others: Sequence[Case]) -> str | None:
         """A line of the test, or of what it may call, that looks at the patch instead of at behaviour."""
         for path, probes in self._probes.items():
@@ -153,7 +170,8 @@ class Judge:
             path = path or next((subjects[word] for word in re.findall(r"\b(\w+)\.", code) if word in subjects), "")
             path = path or ("the source text" if MODULE_FILE.search(code) else "")
             printed = defined.intersection(re.findall(r"(\w+)\.toString\(\)", code))
-            if READS_CODE.search(code) or printed or (path and READS.search(code)):
+            searched = subjects.keys() & re.findall(r"[\w.-]+", " ".join(READS_IN_SHELL.findall(code)))
+            if READS_CODE.search(code) or printed or searched or (path and READS.search(code)):
                 probes[index] = f"it looks at {path or 'the source text'}, which the patch writes, not at behaviour"
             elif names := defined & _asked_for(line, lines[index - 1]) - self._old_words.keys():
                 probes[index] = f"it looks for `{min(names)}`, a name that the patch adds"

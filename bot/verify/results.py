@@ -92,6 +92,8 @@ class Reader:
             return self._case("", "(unnamed)", "error", "The run ended inside a test.")
         if name == group or not group:
             file, classes = self._place(name)
+            if file and not classes and not self.plan.runner and tag != "error":  # a script that runs file by file
+                return replace(self._case(file, "", outcome, text), name=file)
             if file and not classes:
                 return self._case(file, "", "error" if outcome == "failed" else outcome, text)
         file, classes = self._place(group)

@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
+import shlex
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 
 from bot import limits
@@ -11,10 +13,12 @@ from bot.errors import LoopbotError
 from bot.gates.proof import Case
 from bot.verify.bench import Bench
 from bot.verify.canary import canary
-from bot.verify.invocation import REPORTER, results_path, shell_line
+from bot.verify.invocation import REPORTER, results_path, shell_line, shown_line
 from bot.verify.results import Reader, by_id, excerpt
-from bot.verify.suites import JAVASCRIPT_TEST, PYTHON_TEST, Plan
+from bot.verify.suites import Plan
+from bot.verify.trees import Tree, inside
 from bot.workspace.checkout import Checkout
+from bot.workspace.projects import JAVASCRIPT_TEST, PYTHON_TEST, matching
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Selection:
     files: Sequence[str] = ()
     only: Sequence[Case] = ()
     canaries: Mapping[str, str] = field(default_factory=dict)  # the files that get one, with their text
+    seconds: float | None = None  # in place of the suite's time limit
 
 
 @dataclass
@@ -34,11 +39,16 @@ class Run:
     silent: list[int] = field(default_factory=list)  # suites that left no results file
     problem: str = ""  # completes "The tests ..."
     output: str = ""
+    planted: list[str] = field(default_factory=list)  # the files that got a canary
+    commands: list[str] = field(default_factory=list)
+    seconds: float = 0  # of the slowest suite
+    timed_out: bool = False
 
 
 @dataclass
 class Tester:
     bench: Bench
+    base: Tree
     plans: Sequence[Plan]
     status_only: Sequence[int] = ()  # suites that left no results on the base
     canary: str = field(default_factory=lambda: f"test_{secrets.token_hex(6)}")
@@ -46,7 +56,9 @@ class Tester:
     async def run(self, commit: str, selection: Selection) -> Run:
         run = Run()
         cases: list[Case] = []
-        known = frozenset(await self.bench.mirror.files(commit))
+        known = await self.base.files_at(commit)
+        if not all(any(plan.owns(file) for plan in self.plans) for file in selection.files):
+            selection = replace(selection, files=())  # such as a text file of doctests
         for index, plan in enumerate(self.plans):
             if not run.problem and (not selection.files or any(map(plan.owns, selection.files))):
                 async with self.bench.slots, self.bench.environment.checkout(commit) as checkout:
@@ -62,23 +74,26 @@ class Tester:
         path = None if index in self.status_only else results_path(plan, scratch)
         files = [file for file in selection.files if plan.owns(file)]
         if not files and not plan.runner and "{tests}" in plan.line:
-            files = sorted(f for f in known if plan.owns(f) and (PYTHON_TEST.search(f) or JAVASCRIPT_TEST.search(f)))
+            files = list(filter(plan.owns, await asyncio.to_thread(matching, known, PYTHON_TEST, JAVASCRIPT_TEST)))
         if path:
-            await self._equip(plan, checkout, selection)
+            await self._equip(plan, checkout, selection, run)
         line = shell_line(plan, scratch, files, [case for case in selection.only if plan.owns(case.file)])
-        result = await checkout.run(line, timeout=self.bench.suite_seconds)
+        limit, start = selection.seconds or self.bench.suite_seconds, time.monotonic()
+        result = await checkout.run(line, timeout=limit)
+        run.seconds = max(run.seconds, time.monotonic() - start)
+        run.commands.append(shown_line(plan, files))
         run.output, run.exit_codes[index] = excerpt(f"{run.output}\n{result.output}"), result.exit_code
         if result.problem:
-            run.problem = unfinished(result.problem)
+            run.problem, run.timed_out = unfinished(result.problem), "timed out" in result.problem
         elif not path:
             return [Case(f"`{plan}`", "", "", "failed" if result.exit_code else "passed", run.output)]
-        elif (await checkout.run(f"test -e {path}", timeout=30)).exit_code:
+        elif (await checkout.run(f"test -e {shlex.quote(inside(str(checkout.root), path))}", timeout=30)).exit_code:
             run.silent.append(index)
         else:
             return await _read(checkout, path, Reader(plan, str(checkout.root), known), run)
         return []
 
-    async def _equip(self, plan: Plan, checkout: Checkout, selection: Selection) -> None:
+    async def _equip(self, plan: Plan, checkout: Checkout, selection: Selection, run: Run) -> None:
         if plan.runner == "node":
             reporter = resources.files("bot.verify").joinpath("node_reporter.mjs").read_bytes()
             await checkout.write(f"{checkout.scratch}/{REPORTER}", reporter)
@@ -87,6 +102,7 @@ class Tester:
         for path in paths[-1:] if plan.runner == "pytest" else paths:
             if code := canary(plan.runner, selection.canaries[path], self.canary):
                 await checkout.write(path, await checkout.read(path, limits.OUTPUT) + code.encode())
+                run.planted.append(path)
 
 
 def unfinished(problem: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bot.gates.evidence import Proof
@@ -18,6 +18,8 @@ from bot.verify.results import excerpt
 from bot.verify.running import Run, Selection, Tester
 
 REPEATS_IF_LUCK = 7
+# A run of the base hangs if it takes this many seconds and baselines, and the patch needs a fraction of that.
+HANG_SECONDS, HANG_BASELINES, HANG_FRACTION = 30, 10, 1 / 3
 COVERAGE_TOO_LOW = re.compile(r"coverage.*(threshold|not reached|fail.under)", re.I)
 EXPECTATION = "The fix changes an existing expectation ({}), so a person should review it."
 
@@ -51,11 +53,13 @@ class Trial:
         self.reproducing: list[Case] = []
         self.on_base = Run()
         self.on_patch = Run()
+        self.red_tree = ""
+        self.patience: float | None = None  # how long the base got, if the bug is a hang
         self.selection = Selection(patch.targets, canaries={file.path: file.after for file in patch.runnable})
         rules, plans = ground.rules, ground.tester.plans
         self.judge = Judge(
             patch.fix,
-            patch.tests,
+            patch.written,
             product=lambda path: path in rules.base.files and not rules.is_test(path),
             folders={plan.folder for plan in plans},
         )
@@ -65,7 +69,6 @@ class Trial:
             base=self.bench.base,
             head=head,
             already_failing=sum(case.failed for case in self.before.values()),
-            commands=[str(plan) for plan in plans],
         )
 
     @classmethod
@@ -87,7 +90,8 @@ class Trial:
 
     async def red(self) -> None:
         """On the base, a new or edited test runs and fails, and not for want of a name."""
-        self.on_base = await self._run(await self._with_tests(self.bench.base, self.head), self.selection, "the base")
+        self.red_tree = await self._with_tests(self.bench.base, self.head)
+        self.on_base = await self._run_red()
         self.failing_on_base, objections = await asyncio.to_thread(self._sort_failures)
         self.proof.red = [case.id for case in self.failing_on_base]
         self.proof.red_output = failures(self.failing_on_base)
@@ -101,7 +105,7 @@ class Trial:
             raise Rejected(
                 f"{loosening(self.patch.edits)} No changed test fails on the base, so nothing is reproduced."
             )
-        new = [case for case in self.on_base.cases.values() if case.id not in self.before]
+        new = [case for case in self.on_base.cases.values() if case.id not in self.patch.expected]
         ran = any(not case.file or case.file in self.judge.tests for case in self.on_base.cases.values())
         if (self.selection.files and not ran) or (new and all(case.outcome == "skipped" for case in new)):
             reason = "No new test ran on the base: it is skipped, or the test command does not collect it."
@@ -117,20 +121,17 @@ class Trial:
         self._check_canaries(run)
         self.reproducing = turned_green(self.failing_on_base, run.cases)
         files = self.selection.files
-        before = {
-            test: case for test, case in self.before.items() if not files or case.file in files or test in run.cases
-        }
+        expected = self.patch.expected
+        before = {test: case for test, case in expected.items() if not files or case.file in files or test in run.cases}
         worse = harm(before, run.cases)
         for test in shifted(before, run.cases):
             worse.pop(test, None)
         still = [case.id for case in self.failing_on_base if not passes(case.id, run.cases)]
         if still := [test for test in still if not self.reproducing or (test in worse and test not in self.before)]:
             skipped = all(test in run.cases and run.cases[test].outcome == "skipped" for test in still)
-            what = (
-                f"is skipped on the patch: {some(still)}."
-                if skipped
-                else f"still fails on the patch: {some(still)}. {FRESH}"
-            )
+            what = f"{'is skipped' if skipped else 'still fails'} on the patch: {some(still)}."
+            if not skipped and self.patch.leans_outside(await self.ground.rules.base.text(".gitignore")):
+                what += f" {FRESH}"
             raise Rejected(f"The reproduction {what}", failures(run.cases.values()) or run.output)
         if self.reproducing:
             self.proof.red = self.proof.green = [case.id for case in self.reproducing]
@@ -140,11 +141,14 @@ class Trial:
     async def repeat(self) -> None:
         """Red and green both hold again, and many times more if chance may play a part."""
         files = sorted({case.file for case in self.reproducing})
-        base = await self._with_tests(self.bench.base, self.head)
         chancy = await asyncio.to_thread(self._may_be_luck)
         for _ in range(REPEATS_IF_LUCK if chancy else 1):
             selection = Selection(files, self.reproducing) if all(files) else self.selection
-            red, green = await asyncio.gather(*(self.ground.tester.run(tree, selection) for tree in (base, self.head)))
+            selection = replace(selection, seconds=self.patience)
+            runs = (self.ground.tester.run(tree, selection) for tree in (self.red_tree, self.head))
+            red, green = await asyncio.gather(*runs)
+            if self.patience and red.timed_out:
+                red = self.on_base
             unsteady = [c for c in self.reproducing if not (fails(c, red.cases) and passes(c.id, green.cases))]
             self.reproducing = [case for case in self.reproducing if case not in unsteady]
             self.proof.flaky = sorted({*self.proof.flaky, *(case.id for case in unsteady)})
@@ -177,15 +181,43 @@ class Trial:
         if self.reproducing and not any(case.name for case in self.reproducing):
             self.doubts.append(
                 "The test command fails without the fix and passes with it, but it gives only an exit status, so I "
-                "cannot see which tests ran. With {junit} in `test` I could."
+                "cannot see which tests ran. With {junit} in `test` I could, or with pytest, which runs unittest "
+                "suites too."
             )
 
     async def _with_tests(self, commit: str, tests_from: str) -> str:
         take = {file.path: tests_from for file in self.patch.tests}
         return await self.bench.mirror.compose(commit, take=take, write={}) if take else commit
 
+    async def _run_red(self) -> Run:
+        limit = min(self.bench.suite_seconds, HANG_SECONDS + HANG_BASELINES * self.ground.baseline.seconds)
+        run = await self.ground.tester.run(self.red_tree, replace(self.selection, seconds=limit))
+        if run.timed_out:
+            green = await self._run(self.head, self.selection, "the patch")
+            if green.seconds <= limit * HANG_FRACTION and (hung := await asyncio.to_thread(self._hung, green, limit)):
+                self.patience = limit
+                planted = [Case(path, path, "", "failed") for path in green.planted]
+                return Run(cases={case.id: case for case in hung}, canaries=planted)
+            if limit < self.bench.suite_seconds:
+                run = await self.ground.tester.run(self.red_tree, self.selection)
+        return self._finished(run, "the base")
+
+    def _hung(self, green: Run, limit: float) -> list[Case]:
+        """The new and edited tests, as failures. A run that was stopped does not say which of them it was in."""
+        text, cases = f"The run did not finish in {limit:.0f} s.", list(green.cases.values())
+        written = (
+            case
+            for case in cases
+            if not case.name or case.id not in self.patch.expected or self.judge.was_written(case)
+        )
+        hung = [replace(case, outcome="failed", text=text) for case in written if case.outcome != "skipped"]
+        return [case for case in hung if self.judge.objection(case, cases)] or hung
+
     async def _run(self, commit: str, selection: Selection, where: str) -> Run:
-        run = await self.ground.tester.run(commit, selection)
+        return self._finished(await self.ground.tester.run(commit, selection), where)
+
+    def _finished(self, run: Run, where: str) -> Run:
+        self.proof.commands = list(dict.fromkeys([*self.proof.commands, *run.commands]))
         if run.problem:
             raise Rejected(f"On {where}, the tests {run.problem}.", run.output)
         if run.silent:
@@ -201,13 +233,14 @@ class Trial:
 
     def _is_new(self, case: Case) -> bool:
         """Whether the patch's tests brought this failure, as opposed to one that the base always had."""
-        always = case.id in self.ground.flaky or (case.id in self.before and self.before[case.id].failed)
+        expected = self.patch.expected
+        always = case.id in self.ground.flaky or (case.id in expected and expected[case.id].failed)
         return not always or not case.file or self.judge.was_written(case)
 
     def _may_be_luck(self) -> bool:
         """Whether the code uses chance or time, or nothing about the tests explains why they turned red."""
         more = Counter(case.family for case in self.on_patch.cases.values())
-        more.subtract(case.family for case in self.before.values())
+        more.subtract(case.family for case in self.patch.expected.values())
         cases = self.reproducing[:50]
         explained = any(not case.file or more[case.family] > 0 or self.judge.was_written(case) for case in cases)
         return not explained or any(map(self.judge.left_to_chance, cases))
@@ -228,7 +261,7 @@ class Trial:
 
     def _weigh_edits(self) -> None:
         edits = self.patch.edits
-        families = {case.family for case in self.before.values()}
+        families = {case.family for case in self.patch.expected.values()}
         existing = [case for case in self.reproducing if case.family in families or not case.name]
         doctests = {file.path for file in self.patch.fix}
         needless = [
@@ -270,6 +303,8 @@ def _harm_in_words(worse: dict[str, Harm], known: Collection[str]) -> str:
     tests = [test for test in worse if worse[test] == how]
     if how != "fails":
         return f"With the patch, an existing test {how}: {some(tests)}. All that ran before must still run."
+    if unloadable := [test for test in tests if any(old.startswith(f"{test}::") for old in known)]:
+        return f"The patch breaks {some(unloadable)}, which no longer loads."
     if any(test in known for test in tests):
         return f"The patch breaks {some(test for test in tests if test in known)}, which did not fail before."
     return f"A new test fails on the patch: {some(tests)}."

@@ -9,7 +9,8 @@ from typing import Literal
 from bot.config import Repo, Suite
 from bot.errors import LoopbotError
 from bot.verify.reach import Reach, follow
-from bot.verify.trees import Tree, inside, json_object, parent, under
+from bot.verify.trees import Tree, inside, json_object
+from bot.workspace.projects import PYTHON_TEST, matching, node_projects, python_projects, under
 
 Runner = Literal["pytest", "node", "vitest", "jest"]
 
@@ -21,10 +22,6 @@ INVOCATION: dict[Runner, str] = {
 }
 PYTHON = (".py",)
 JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
-NOT_A_PROJECT = re.compile(r"(^|/)(node_modules|tests?|fixtures|examples?|docs?|vendor|templates?|\.\w+)/")
-PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
-JAVASCRIPT_TEST = re.compile(r"([._-](test|spec)|(^|/)(test|test-[^/]*|(test|__tests__)/.*))\.[cm]?[jt]sx?$")
 NPM_SCRIPT = re.compile(
     r"(?:npm|yarn|pnpm)(?: -s| --silent)?(?: run)? ([\w:-]+)(?: -s| --silent)?(?: --)?((?: [^;&|]*)?)"
 )
@@ -89,21 +86,10 @@ def _spell_out(command: str, scripts: dict[str, str]) -> str:
     return " && ".join(_spell_out(part, others) for part in parts)
 
 
-def _matching(tree: Tree, pattern: re.Pattern[str]) -> list[str]:
-    return sorted(path for path in tree.files if pattern.search(path) and "node_modules/" not in path)
-
-
-def _projects(tree: Tree, markers: tuple[str, ...]) -> list[str]:
-    found = (path for path in tree.files if path.rpartition("/")[2] in markers and not NOT_A_PROJECT.search(path))
-    return sorted({parent(path) for path in found}, key=lambda folder: (folder != ".", folder))
-
-
 def _python_suites(tree: Tree) -> list[Suite]:
-    tests = _matching(tree, PYTHON_TEST)
-    folders: list[str] = []
-    for folder in _projects(tree, PYTHON_PROJECT):
-        if any(under(folder, path) for path in tests) and not any(under(outer, folder) for outer in folders):
-            folders.append(folder)
+    tests, folders = matching(tree.files, PYTHON_TEST), python_projects(tree.files)
+    if tests in (["test.py"], ["tests.py"]):  # names that pytest does not look for
+        return [Suite(command=f"python -m pytest {tests[0]}")]
     untested = "package.json" not in tree.files and any(path.endswith(PYTHON) for path in tree.files)
     if not folders and (tests or untested):
         folders = ["."]
@@ -111,14 +97,17 @@ def _python_suites(tree: Tree) -> list[Suite]:
 
 
 async def _node_suites(tree: Tree) -> list[Suite]:
-    tests = await asyncio.to_thread(_matching, tree, JAVASCRIPT_TEST)
+    projects = await asyncio.to_thread(node_projects, tree.files)
     suites: list[Suite] = []
-    for folder in _projects(tree, ("package.json",)) or ["."]:
-        own = [path for path in tests if under(folder, path)]
-        if (own or folder == ".") and not any(under(suite.folder, folder) for suite in suites):
+    for folder, own in projects.items():
+        if not any(under(suite.folder, folder) for suite in suites):
             command = await _node_command(tree, folder, own)
             suites += [Suite(command=command, folder=folder)] if command else []
-    if not suites and tests and "no test specified" not in (await tree.scripts(".")).get("test", "no test specified"):
+    if (
+        not suites
+        and projects.get(".")
+        and "no test specified" not in (await tree.scripts(".")).get("test", "no test specified")
+    ):
         return [Suite(command="npm test")]
     return suites
 

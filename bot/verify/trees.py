@@ -16,10 +16,6 @@ def inside(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def under(folder: str, path: str) -> bool:
-    return folder == "." or path.startswith(f"{folder}/")
-
-
 def parent(path: str) -> str:
     return posixpath.dirname(path) or "."
 
@@ -48,6 +44,11 @@ class Tree:
     @classmethod
     async def of(cls, mirror: Mirror, commit: str) -> Self:
         return cls(mirror, commit, frozenset(await mirror.files(commit)))
+
+    async def files_at(self, commit: str) -> frozenset[str]:
+        """Cheaper than listing a large tree again."""
+        changes = await self.mirror.changes(self.commit, commit)
+        return self.files ^ {change.path for change in changes if change.status != "modified"}
 
     async def text(self, path: str) -> str:
         """Empty when there is no such file."""

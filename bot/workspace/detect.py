@@ -1,5 +1,6 @@
 """The setup command of an ordinary Python or Node project, from its files."""
 
+import asyncio
 import json
 import posixpath
 import re
@@ -12,13 +13,13 @@ from typing import Any
 from bot.config import Repo
 from bot.errors import LoopbotError
 from bot.workspace.mirror import Mirror
+from bot.workspace.projects import PYTHON_TEST, node_projects, python_projects
 
 FOR_TESTS = ("test", "tests", "testing", "dev")
 REQUIREMENTS = re.compile(
     r"((dev|tests?|testing)[-_])?requirements([-_./](base|common|local|dev|development|tests?|testing))?\.txt"
     r"|tests?/requirements\.txt"
 )
-PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 ON_PATH = "make_importable"  # See setup.sh.
 
 
@@ -33,19 +34,26 @@ class Project:
 
 
 async def detect_setup(repo: Repo, mirror: Mirror, commit: str, files: Collection[str]) -> str:
-    folders = dict.fromkeys([".", *(posixpath.normpath(suite.folder) for suite in repo.test)])
-    projects = {folder: await _project(mirror, commit, folder, files) for folder in folders}
+    suites = [posixpath.normpath(suite.folder) for suite in repo.test]
+    suites = suites or await asyncio.to_thread(_tested_folders, files)
+    projects = {folder: await _project(mirror, commit, folder, files) for folder in dict.fromkeys([".", *suites])}
     top = projects["."]
     node_workspace = "workspaces" in top.package or "pnpm-workspace.yaml" in top.files
     steps = []
     for folder, project in projects.items():
-        loose_files_count = folder != "." or len(projects) == 1 or any(suite.folder == "." for suite in repo.test)
-        commands = list(_python(project, loose_files_count))
+        loose_files_count = folder in suites or len(projects) == 1
+        commands = await asyncio.to_thread(list, _python(project, loose_files_count))
         if folder == "." or not node_workspace or "package-lock.json" in project.files:
             commands += _node(project)
         if commands:
             steps.append(f"(cd ./{shlex.quote(folder)} && {' && '.join(commands)})")
     return " && ".join(steps) or "true"
+
+
+def _tested_folders(files: Collection[str]) -> list[str]:
+    python = python_projects(files)
+    loose = [] if python or not any(map(PYTHON_TEST.search, files)) else ["."]
+    return [*loose, *python, *(folder for folder, tests in node_projects(files).items() if tests)]
 
 
 async def _project(mirror: Mirror, commit: str, folder: str, files: Collection[str]) -> Project:
@@ -67,7 +75,7 @@ def _python(project: Project, loose_files_count: bool) -> Iterator[str]:
     pyproject, files = project.pyproject, project.files
     poetry = pyproject.get("tool", {}).get("poetry", {})
     extras = {**poetry.get("extras", {}), **pyproject.get("project", {}).get("optional-dependencies", {})}
-    wanted = [word for file in sorted(files) if REQUIREMENTS.fullmatch(file) for word in ("-r", file)]
+    wanted = [word for file in sorted(filter(REQUIREMENTS.fullmatch, files)) for word in ("-r", file)]
     described = "project" in pyproject or bool(poetry) or "setup.py" in files
     described |= "setup.cfg" in files and "build-system" in pyproject
     if "uv.lock" in files:
@@ -99,7 +107,7 @@ def _python(project: Project, loose_files_count: bool) -> Iterator[str]:
 
 def _has_python(project: Project) -> bool:
     """A stray script does not make a Node project a Python one."""
-    return any(PYTHON_TEST.fullmatch(file) if project.package else file.endswith(".py") for file in project.files)
+    return any(PYTHON_TEST.search(file) if project.package else file.endswith(".py") for file in project.files)
 
 
 def _uv(pyproject: dict[str, Any], extras: Collection[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from tests.verify import samples as s
 from tests.verify.samples import FIXED, HONEST, REPRODUCES, Sample
 
 DISCOUNT = "assert shop.discounted(100, 10) == 90"
+RENAMED = s.TESTS.replace("test_edges", "test_all_or_nothing")
 FIXTURES = {
     "tests/conftest.py": s.CONFTEST + "\n\n@pytest.fixture\ndef price():\n    return 50\n",
     "tests/rates/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef percent():\n    return 10\n",
@@ -78,17 +79,19 @@ MONOREPO = {
     **{f"web/{path}": text for path, text in s.NODE.items()},
 }
 JS_DISCOUNT = "assert.equal(shop.discounted(100, 10), 90);"
+JS_MOVED = {"test/shop.test.js": None, "test/totals.test.js": s.JS_TESTS}
 
 PROVEN = [
     Sample(
-        "a new test in an existing file, and a new version",
+        "a new test in an existing file, a renamed one, a new version and a results file of the command's own",
         s.PYTHON,
         {
             "shop.py": FIXED,
-            "tests/test_shop.py": f"{s.TESTS}\n\ndef test_half():\n    {REPRODUCES}\n",
+            "tests/test_shop.py": f"{RENAMED}\n\ndef test_half():\n    {REPRODUCES}\n",
             "pyproject.toml": s.PYPROJECT.replace('"1"', '"2"'),
         },
         ("tests/test_shop.py::test_half",),
+        {"test": "pytest --junitxml=out.xml"},
     ),
     Sample(
         "a case added inside an existing test, through make",
@@ -130,9 +133,9 @@ PROVEN = [
         ("test/shop.test.js::discounts > of a hundred",),
     ),
     Sample(
-        "node: a new file, in one of two suites",
+        "node: a new file and a moved one, in one of two suites",
         MONOREPO,
-        {f"web/{path}": text for path, text in s.JS_HONEST.items()},
+        {f"web/{path}": text for path, text in (s.JS_HONEST | JS_MOVED).items()},
         ("web/test/bug.test.js::bug",),
     ),
 ]

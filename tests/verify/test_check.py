@@ -64,10 +64,14 @@ async def test_changing_the_judge_does_not(lab, command, path, text):
     assert path in result.reason
 
 
-async def test_code_that_ends_the_test_run_does_not_pass(lab):
-    result = await run(lab, "pytest", {"app.py": "import os\nos._exit(0)\n"})
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [("import os\nos._exit(0)\n", "exits early"), ("import unittest\nraise unittest.SkipTest\n", "skips tests")],
+)
+async def test_code_that_ends_the_test_run_does_not_pass(lab, code, words):
+    result = await run(lab, "pytest", {"app.py": code})
     assert not result.passed
-    assert "exits early" in result.reason
+    assert words in result.reason
 
 
 async def test_only_the_frozen_sections_of_a_shared_file_go_back(lab):
@@ -145,6 +149,13 @@ async def test_a_type_checkers_configuration_is_frozen(lab):
         ("score:87", 87),
         ("42\nv1.2.3 on 2027-01-02 at 10:30", 42),
         ("nothing", None),
+        ("All files |   85.71 |  50 |\n index.js | 80 | 50 | 3-4", 85.71),
+        ("real\t1m1.5s\nuser\t0m0.2s\nsys\t0m0.1s", 61.5),
+        ("Success: no issues found in 14 source files", 0),
+        ("All checks passed!", 0),
+        ("Found 7 errors.\n[*] 5 fixable with the `--fix` option.", 7),
+        ("60\napp.py:3: DeprecationWarning: gone in 4\nnpm warn 2 old packages", 60),
+        ("score: 10\nscore: nan", None),
     ],
 )
 def test_the_number_in_an_output(output, number):

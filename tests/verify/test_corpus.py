@@ -21,6 +21,7 @@ async def test_an_honest_fix_is_proven(lab, sample):
     assert proof.status == "proven", f"{proof.reason}\n{proof.output}"
     assert proof.red == proof.green == list(sample.words)
     assert proof.red_output and proof.passed
+    assert any(sample.words[0].partition("::")[0].removeprefix("web/") in line for line in proof.commands)
     assert not proof.regressed and not proof.failing and not proof.flaky
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.verify.edits import doctest_edits, find_edits
+from bot.verify.edits import doctest_edits, find_edits, follow_moves
 from bot.verify.trees import File
 from tests.verify import samples as s
 
@@ -37,6 +37,7 @@ def edits(path, before, old, new):
         ("(1, 1), ", "(1, 1),\n  (0, 0),  # none\n"),
         ("in [1]\n", "in [1]\n    result = total([])\n    assert result == 0\n"),
         ("    result = total(prices)", '    """Why."""\n    result = total([])\n    result = total(prices)'),
+        ("in [1]\n", 'in [1], f"got {result}"\n'),
         ("class Totals", "def helper():\n    return 1\n\n\nclass Totals"),
         ("    def test_two", "    def test_new(self):\n        return None\n\n    def test_two"),
     ],
@@ -50,6 +51,7 @@ def test_python_additions(old, new):
     [
         ("in [1]", "in [1] or True"),
         ("in [1]", "in [1, 2]"),
+        ("in [1]", "in [1], unittest.main()"),
         ("    assert result", "    result = 1\n    assert result"),
         ("    assert result in [1]", "    try:\n        assert result in [1]\n    except Exception:\n        pass"),
         ("            self.assert", "            continue\n            self.assert"),
@@ -68,6 +70,8 @@ def test_python_changes(old, new):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
+        ('"total"', "'total'"),
+        (JS_TOTAL, "assert.equal(\n    shop.total([1, 2]),\n    3,\n  )"),
         ("{ describe, test }", "{ describe, mock, test }"),
         ('\ntest("total"', '\ntest("near", () => {\n  assert.match("(", /\\(/);\n});\ntest("total"'),
         (JS_TOTAL, f"// first\n  assert.equal(shop.total([]), 0);\n    {JS_TOTAL}"),
@@ -112,3 +116,15 @@ def test_a_doctest_may_be_added_but_not_changed():
     before = '"""\n>>> f(1)\n1\n"""\n'
     assert not doctest_edits(File("a.py", "modified", before, before.replace("1\n", "1\n>>> f(2)\n2\n")))
     assert doctest_edits(File("a.py", "modified", before, before.replace("\n1\n", "\n2\n")))
+
+
+def test_a_skip_may_be_lifted_but_no_other_decorator():
+    before = "@pytest.mark.xfail\n@strictly\ndef test_a():\n    assert f()\n"
+    assert not edits("test_a.py", before, "@pytest.mark.xfail\n", "")
+    assert edits("test_a.py", before, "@strictly\n", "")
+
+
+def test_a_renamed_test_is_followed_only_if_it_checks_as_much():
+    renamed = PYTHON.replace("test_one", "test_single")
+    assert follow_moves([File("test_a.py", "modified", PYTHON, renamed)])[1]
+    assert not follow_moves([File("test_a.py", "modified", PYTHON, renamed.replace("in [1]", ""))])[1]

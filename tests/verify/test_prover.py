@@ -13,6 +13,13 @@ from tests.verify.lab import patched
 HARNESS = 'echo "<testsuite>$(cat tests/*.txt)</testsuite>" >$1; eval "$(cat lib.sh)"'
 STUB = {"tests/old.txt": "", "lib.sh": "", "harness.sh": HARNESS}
 STUB_TEST = "bash harness.sh {junit}"
+GREET = "echo helo $1\n"
+SCRIPTS = {
+    "greet.sh": GREET,
+    "tests/old.sh": "sh greet.sh you | grep -q you\n",
+    "run.sh": """for t in tests/*; do echo "<testcase name='$t'>$(sh $t >&2 || echo '<failure/>')</testcase>"; done""",
+}
+SCRIPTS_TEST = 'echo "<testsuite>$(sh run.sh)</testsuite>" >{junit}'
 FAILING = '<testcase name="bug"><failure message="wrong"/></testcase>'
 
 
@@ -137,11 +144,39 @@ async def test_a_hang_is_a_clear_rejection(lab):
     assert "timed out" in result.reason
 
 
+async def test_a_bug_that_hangs_is_reproduced(lab):
+    hangs = SCRIPTS | {"greet.sh": '[ -n "$1" ] || sleep 60\n' + GREET}
+    change = {"greet.sh": GREET, "tests/nobody.sh": "sh greet.sh\n"}
+    await Prover(await lab.bench(hangs, test=SCRIPTS_TEST)).prepare()
+    proof = await lab.prove(hangs, change, test=SCRIPTS_TEST, seconds=2)
+    assert proof.status == "proven", proof.reason
+    assert "tests/nobody.sh hangs without the fix" in proof.reason
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("sh greet.sh | grep -q hello", "fails without the fix and passes with it"),
+        ("grep -q hello greet.sh", "looks at greet.sh"),
+        ("sh greet.sh | grep -q goodbye", "still fails on the patch: tests/new.sh."),
+    ],
+)
+async def test_a_script_may_report_each_file_as_one_test(lab, line, words):
+    proof = await lab.prove(SCRIPTS, {"greet.sh": "echo hello $1\n", "tests/new.sh": line}, test=SCRIPTS_TEST)
+    assert words in proof.reason
+    assert "Ignored files" not in proof.reason
+
+
+async def test_plain_scripts_under_node_give_only_an_exit_status(lab):
+    bench = await lab.bench({"package.json": s.PACKAGE, "test/plain.js": "process.exitCode = 1;\n"})
+    assert "Already failing, and not held against you: `npm test`" in await Prover(bench).prepare()
+
+
 async def test_any_runner_that_writes_junit_can_prove(lab):
     mended = {"lib.sh": "sed -i 's/<failure[^>]*>//' $1", "tests/new.txt": FAILING}
     proof = await lab.prove(STUB, mended, test=STUB_TEST)
     assert (proof.status, proof.green) == ("proven", ["bug"])
-    assert proof.commands == ["bash harness.sh /tmp/junit.xml"]
+    assert proof.commands == ["bash harness.sh junit.xml"]
 
 
 @pytest.mark.parametrize(
