@@ -30,9 +30,8 @@ async def main(arguments):
             )
             seconds, statuses = await chaos.wind_down()
             faults = await chaos.audit()
-    print(
-        f"{chaos.kills} kills over {arguments.reports} reports, {arguments.bugs} of them bugs, in {time.monotonic() - began:.0f} s"
-    )
+    minutes = (time.monotonic() - began) / 60
+    print(f"{chaos.kills} kills over {arguments.reports} reports, {arguments.bugs} of them bugs, in {minutes:.0f} min")
     for fault, found in faults.items():
         print(f"{fault}: {len(found)}", *found[:5], sep="\n  ")
     print(f"SIGTERM: exit status {statuses} after {seconds:.1f} s")

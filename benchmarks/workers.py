@@ -40,7 +40,7 @@ async def main():
     with running_postgres() as server:
         (one, _), (three, _) = await play(server, 1, 48), await play(server, 3, 48)
         print(
-            f"48 runs, {SLOTS} slots a worker: {one:.1f} s on one worker, {three:.1f} s on three: {one / three:.2f} times"
+            f"48 runs, {SLOTS} slots each: {one:.1f} s on one worker, {three:.1f} s on three: {one / three:.2f} times"
         )
         seconds, taken = await play(server, 3, 3 * SLOTS, kill=True)
         print(f"one of three killed: its {taken} runs had ended {seconds:.1f} s later")

@@ -94,7 +94,8 @@ def _writing(name, text):
     path = shlex.quote(name)
     if text is None:
         return f"rm {path}"
-    return f"mkdir -p {shlex.quote(str(Path(name).parent))} && echo '{base64.b64encode(text.encode()).decode()}' | base64 -d > {path}"
+    folder, data = shlex.quote(str(Path(name).parent)), base64.b64encode(text.encode()).decode()
+    return f"mkdir -p {folder} && echo '{data}' | base64 -d > {path}"
 
 
 MEASURES = {measure.__name__: measure for measure in (stuck, budget, steps, memory, fakes)}

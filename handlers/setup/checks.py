@@ -94,7 +94,11 @@ async def github(settings: Settings) -> str:
 
 async def sandbox(settings: Settings, config: Config) -> str:
     await make_benches(settings, config).workspaces.self_test()
-    return "OFF: sandbox.unsandboxed lets the model's commands run on this machine" if config.sandbox.unsandboxed else "works"
+    return (
+        "OFF: sandbox.unsandboxed lets the model's commands run on this machine"
+        if config.sandbox.unsandboxed
+        else "works"
+    )
 
 
 async def repository(settings: Settings, config: Config, repo: Repo) -> str:

@@ -47,6 +47,8 @@ async def _examine(settings: Settings, config: Config) -> int:
     confined = await check("Sandbox", partial(checks.sandbox, settings, config))
     for name, repo in config.repos.items():
         reached = await check(f"Repository {name}", partial(checks.repository, settings, config, repo))
-        ready = await check(f"Setup of {name}", partial(checks.setup, settings, config, repo), needs=reached and confined)
+        ready = await check(
+            f"Setup of {name}", partial(checks.setup, settings, config, repo), needs=reached and confined
+        )
         await check(f"Tests of {name}", partial(checks.tests, settings, config, repo), needs=ready)
     return len(failed)

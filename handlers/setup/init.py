@@ -38,7 +38,9 @@ def init() -> int:
     _repository(settings, config)
     click.secho("\n4. Who may use it", bold=True)
     _access(settings, config)
-    click.echo(f"\nSaved in {ENV_FILE} and {CONFIG_FILE}. `loopbot doctor` tries the tests; `loopbot serve` starts the bot.")
+    click.echo(
+        f"\nSaved in {ENV_FILE} and {CONFIG_FILE}. `loopbot doctor` tries the tests; `loopbot serve` starts the bot."
+    )
     return 0
 
 
@@ -69,7 +71,9 @@ def _token(settings: Settings, name: str, check: Callable[[Settings], Coroutine[
     if token:
         set_key(ENV_FILE, name, token, quote_mode="auto")
     if token != known and os.environ.get(name):
-        click.secho(f"  {name} is also set in the environment, which wins over {ENV_FILE}. Unset it there.", fg="yellow")
+        click.secho(
+            f"  {name} is also set in the environment, which wins over {ENV_FILE}. Unset it there.", fg="yellow"
+        )
     return with_token(token)
 
 

@@ -18,4 +18,6 @@ def needed_scopes() -> set[str]:
 
 
 def creation_link() -> str:
-    return "https://api.slack.com/apps?new_app=1&manifest_json=" + quote(json.dumps(load_manifest(), separators=(",", ":")), safe="")
+    return "https://api.slack.com/apps?new_app=1&manifest_json=" + quote(
+        json.dumps(load_manifest(), separators=(",", ":")), safe=""
+    )
