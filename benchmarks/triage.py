@@ -27,6 +27,7 @@ from bot.model.client import Model
 from bot.model.request import text_block
 from bot.money import dollars
 from bot.prompts import Prompts
+from bot.settings import Settings
 from bot.store.database import Database
 
 KINDS = get_args(Kind)
@@ -60,7 +61,7 @@ async def label(texts: list[str], options: argparse.Namespace) -> Labelled:
     with tempfile.TemporaryDirectory() as folder:
         async with (
             Database(f"sqlite:///{folder}/spend.db") as db,
-            Model(config, options.api_key, options.base_url) as model,
+            Model(config, Settings(ANTHROPIC_API_KEY=options.api_key, ANTHROPIC_BASE_URL=options.base_url)) as model,
         ):
             call = partial(model.call, Account(db.transact))
             call = partial(only_kind, call) if options.kind_only else call

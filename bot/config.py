@@ -31,6 +31,7 @@ Secrets = Annotated[dict[str, str], BeforeValidator(_looked_up)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Provider = Literal["anthropic", "bedrock", "vertex"]
 
 
 class Section(BaseModel):
@@ -38,6 +39,7 @@ class Section(BaseModel):
 
 
 class Models(Section):
+    provider: Provider = "anthropic"
     work: str = "claude-sonnet-5-6"
     strong: str = "claude-opus-5-6"
     small: str = "claude-haiku-5-5"
@@ -45,6 +47,10 @@ class Models(Section):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     max_tokens: PositiveInt = 16_000
     context_tokens: PositiveInt = 150_000
+
+    @property
+    def in_use(self) -> list[str]:
+        return list(dict.fromkeys([self.work, self.strong, self.small, self.evaluator]))
 
 
 class Price(Section):

@@ -14,6 +14,8 @@ WHERE_TO_GET = {
     "SLACK_BOT_TOKEN": "It starts with xoxb- and is under OAuth & Permissions in the Slack app's settings.",
     "SLACK_APP_TOKEN": "It starts with xapp-: make one with connections:write under the Slack app's Basic Information.",
     "ANTHROPIC_API_KEY": "Create one in the Claude Console.",
+    "GITHUB_TOKEN": "Make a fine-grained token that may write Contents and Pull requests and read Actions, Commit "
+    "statuses and Issues. Leave it empty if the repository is not on GitHub.",
 }
 
 

@@ -32,7 +32,6 @@ def backtest(export: Path, channel: str, sample: int, as_json: bool) -> int:
         for message in opened.messages(channel):
             drawn.offer(message)
         members = opened.members() or {message.user for message in drawn.chosen if message.user}
-    settings.require("ANTHROPIC_API_KEY")
     pilot = asyncio.run(_try_out(settings, config, drawn, members))
     if as_json:
         click.echo(json.dumps(_as_json(pilot) | {"skipped": opened.skipped}))
@@ -46,7 +45,7 @@ async def _try_out(settings: Settings, config: Config, sample: Sample, members: 
     make_home(settings)
     async with (
         Database(settings.database_url) as db,
-        Model(config, settings.anthropic_api_key, settings.anthropic_base_url) as model,
+        Model(config, settings) as model,
     ):
         try:
             return await try_out(sample, sample.days, members, Account(db.transact), model, config, Prompts())

@@ -90,7 +90,8 @@ async def running_bot(
     settings: Settings, config: Config, more_routes: Iterable[web.AbstractRouteDef] = (), notice: str = ""
 ) -> AsyncIterator[Bot]:
     """The demo adds its chat page's routes, and a notice for the web view."""
-    settings.require("SLACK_BOT_TOKEN", *["SLACK_APP_TOKEN"] * (not settings.http_mode), "ANTHROPIC_API_KEY")
+    needed = {"SLACK_APP_TOKEN": not settings.http_mode, "ANTHROPIC_API_KEY": config.models.provider == "anthropic"}
+    settings.require("SLACK_BOT_TOKEN", *(name for name in needed if needed[name]))
     make_home(settings)
     async with contextlib.AsyncExitStack() as stack:
         alone = stack.enter_context(_claim_database(settings))

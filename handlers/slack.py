@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
-from aiohttp import web
+from aiohttp import ClientError, web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
@@ -106,26 +106,34 @@ async def socket_mode(db: Database, slack: Slack, app_token: str) -> AsyncIterat
     handler = _Socket(build_app(db, slack), app_token, web_client=slack.web)
     handler.client.message_listeners.append(on_frame)
     try:
-        await _connect(handler)
+        handler.client.wss_uri = await socket_address(slack, app_token)
+        with _socket_errors():
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await handler.client.connect()  # type: ignore[no-untyped-call]
         yield handler
     finally:
         await handler.finish()
 
 
-async def _connect(handler: AsyncSocketModeHandler) -> None:
+async def socket_address(slack: Slack, app_token: str) -> str:
     """Left to itself, the SDK tries a bad token for ever."""
-    try:
+    with _socket_errors():
         async with asyncio.timeout(CONNECT_SECONDS):
-            handler.client.wss_uri = await handler.client.issue_new_wss_url()
-            await handler.client.connect()  # type: ignore[no-untyped-call]
+            return str((await slack.web.apps_connections_open(app_token=app_token))["url"])
+
+
+@contextlib.contextmanager
+def _socket_errors() -> Iterator[None]:
+    try:
+        yield
     except SlackApiError as error:
-        if code := error.response.get("error"):
+        if (code := error.response.get("error")) and code != "ratelimited":
             raise UsageError(
                 f"Slack does not accept SLACK_APP_TOKEN ({code}). {WHERE_TO_GET['SLACK_APP_TOKEN']} "
                 "Socket Mode must be on."
             ) from None
         raise Unavailable("Slack is failing, and opened no socket. Try again in a minute.") from None
-    except (TimeoutError, OSError):
+    except (TimeoutError, OSError, ClientError):
         raise Unavailable("No socket to Slack could be opened. Check that the network allows WebSockets.") from None
 
 

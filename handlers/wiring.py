@@ -9,9 +9,11 @@ from bot.settings import Settings, load_settings
 from bot.verify.benches import Benches
 from bot.workspace.workspaces import Workspaces
 
+ENV_FILE, CONFIG_FILE = Path(".env"), Path("loopbot.toml")
+
 
 def load() -> tuple[Settings, Config]:
-    return load_settings(Path(".env")), load_config(Path("loopbot.toml"))
+    return load_settings(ENV_FILE), load_config(CONFIG_FILE)
 
 
 def make_home(settings: Settings) -> Path:

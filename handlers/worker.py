@@ -15,10 +15,9 @@ from handlers.wiring import make_benches
 
 @contextlib.asynccontextmanager
 async def open_worker(settings: Settings, config: Config) -> AsyncIterator[Worker]:
-    settings.require("ANTHROPIC_API_KEY")
     benches = make_benches(settings, config)
     async with (
         Database(settings.database_url, redactor(secrets_of(settings, config))) as db,
-        Model(config, settings.anthropic_api_key, settings.anthropic_base_url) as model,
+        Model(config, settings) as model,
     ):
         yield Worker(db, config, model, Prompts(), benches)

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import anthropic
 from sqlmodel import Session
@@ -16,14 +16,14 @@ from bot.model import ledger
 from bot.model.accounts import Account, Limit, day_of
 from bot.model.failures import CapReached, OutOfBudget, diagnose
 from bot.model.prices import Prices, Tokens
+from bot.model.providers import list_price, make_client, parameters_of, surcharge
 from bot.model.request import Reply, Request
+from bot.settings import Settings
 from bot.store.brake import BRAKED_SECONDS
 from bot.store.database import Work
 
-SILENCE_SECONDS = 180
 ATTEMPTS = 4
 LONGEST_WAIT_IN_PLACE = 20
-CACHED = {"type": "ephemeral"}
 DAY = 86_400
 
 # Given the reply before it is settled. What it returns commits with the settlement, so no reply is paid and then lost.
@@ -31,28 +31,33 @@ Record = Callable[[Reply], Work[None] | None]
 
 
 class Model:
-    def __init__(self, config: Config, api_key: str, base_url: str) -> None:
+    def __init__(self, config: Config, settings: Settings) -> None:
         self.models = config.models
-        self.prices = Prices(config.prices)
-        for model in (self.models.work, self.models.strong, self.models.small, self.models.evaluator):
+        self._provider = config.models.provider
+        self.prices = Prices(config.prices, partial(list_price, self._provider), surcharge(self._provider, settings))
+        for model in self.models.in_use:
             self.prices.of(model)
         self._caps = config.caps
         self._halted: tuple[float, Unavailable] | None = None
-        # The SDK's own retries would be calls that nobody reserved.
-        self._client = anthropic.AsyncAnthropic(
-            api_key=api_key,
-            base_url=base_url,
-            max_retries=0,
-            timeout=anthropic.Timeout(SILENCE_SECONDS, connect=10),
-            open_telemetry=False,
-            http_client=anthropic.DefaultAioHttpClient(),
-        )
+        self._client = make_client(self._provider, settings)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
+
+    async def check_access(self) -> str:
+        """Whether the key may use every model, found out without spending anything."""
+        names = ", ".join(self.models.in_use)
+        if not isinstance(self._client, anthropic.AsyncAnthropic):
+            return f"{names} have prices; {self._provider} has no free way to try the credentials"
+        for model in self.models.in_use:
+            try:
+                await self._client.models.retrieve(model)
+            except anthropic.APIError as error:
+                raise diagnose(error, model, self._provider).error from error
+        return names
 
     async def call(self, account: Account, request: Request, record: Record) -> Reply:
         """Short outages are waited out here; a longer one raises Unavailable."""
@@ -78,7 +83,7 @@ class Model:
             await account.transact(partial(ledger.settle, hold=hold, cost=None))
             raise
         except Exception as error:  # a garbled stream raises whatever the SDK's parser runs into
-            failure = diagnose(error, request.model)
+            failure = diagnose(error, request.model, self._provider)
             if failure.halts_all and isinstance(failure.error, Unavailable):
                 self._halted = (time.monotonic() + failure.error.retry_after, failure.error)
             closing = ledger.release if failure.free else partial(ledger.settle, cost=None)
@@ -118,7 +123,7 @@ class Model:
     async def _stream(self, request: Request, hold: ledger.Hold) -> Reply:
         async with (
             asyncio.timeout(ledger.CALL_SECONDS),
-            self._client.messages.stream(max_tokens=hold.max_tokens, **self._parameters(request)) as stream,
+            self._client.messages.stream(max_tokens=hold.max_tokens, **parameters_of(request, self.models)) as stream,
         ):
             message = await stream.get_final_message()
         if message.stop_reason is None:
@@ -138,22 +143,6 @@ class Model:
             refusal=getattr(details, "category", None),
             lowered_by=hold.lowered_by,
         )
-
-    def _parameters(self, request: Request) -> dict[str, Any]:
-        output: dict[str, Any] = {}
-        if request.schema:
-            output["format"] = {"type": "json_schema", "schema": request.schema}
-        if self.models.effort and request.model != self.models.small:
-            output["effort"] = self.models.effort
-        parameters = {
-            "model": request.model,
-            "system": [{"type": "text", "text": request.system, "cache_control": CACHED}],
-            "messages": request.messages,
-            "tools": request.tools,
-            "output_config": output,
-            "cache_control": CACHED if request.continued else None,
-        }
-        return {name: value for name, value in parameters.items() if value}
 
 
 def out_of_money(limit: Limit) -> Exception:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import aiohttp
 import anthropic
 
+from bot.config import Provider
 from bot.errors import LoopbotError, Unavailable
 
 SPEND_LIMITS = (
@@ -38,12 +39,22 @@ class Failure:
     halts_all: bool = False
 
 
-def diagnose(error: Exception, model: str) -> Failure:
+def diagnose(error: Exception, model: str, provider: Provider) -> Failure:
+    if provider != "anthropic" and _lacks_credentials(error):
+        text = f"The credentials for {provider} are missing or refused, or do not cover {model} ({error})."
+        return Failure(_for_operator(f"{text} See docs/configuration.md."), free=True)
     if isinstance(error, anthropic.APIStatusError):
         return _diagnose_status(error, model)
     never_sent = isinstance(error.__cause__ and error.__cause__.__cause__, aiohttp.ClientConnectorError)
     trouble = "cannot be reached; check the network and ANTHROPIC_BASE_URL" if never_sent else "broke off its answer"
     return Failure(Unavailable(f"The model's service {trouble}.", retry_after=0), free=never_sent)
+
+
+def _lacks_credentials(error: Exception) -> bool:
+    """The clouds' libraries look for them at the first call, and raise errors of their own."""
+    said_so = isinstance(error, RuntimeError) and "credentials" in str(error)
+    raised_there = type(error).__module__.startswith(("google.auth", "botocore.exceptions"))
+    return said_so or raised_there or isinstance(error, anthropic.AuthenticationError | anthropic.PermissionDeniedError)
 
 
 def _diagnose_status(error: anthropic.APIStatusError, model: str) -> Failure:

@@ -1,11 +1,11 @@
 """What a call cost, and the most that it could."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from genai_prices import Usage, calc_price
+from genai_prices import Usage
 from genai_prices.types import ModelPrice
 
 from bot.config import Price
@@ -43,13 +43,14 @@ class Quote:
 
 
 class Prices:
-    def __init__(self, overrides: Mapping[str, Price]) -> None:
+    def __init__(self, overrides: Mapping[str, Price], listed: Callable[[str], ModelPrice], surcharge: Decimal) -> None:
+        self._listed, self._surcharge = listed, surcharge
         self._known = {model: _from_config(price) for model, price in overrides.items()}
 
     def of(self, model: str) -> ModelPrice:
         if model not in self._known:
             try:
-                self._known[model] = calc_price(Usage(input_tokens=1), model, provider_id="anthropic").model_price
+                self._known[model] = self._listed(model)
             except LookupError:
                 raise UsageError(
                     f"The model {model} has no known price, so no cap could hold. Check its name, or give its input "
@@ -74,7 +75,7 @@ class Prices:
             cache_write_tokens=tokens.cache_write,
             output_tokens=tokens.output,
         )
-        return self.of(model).calc_price(usage)["total_price"] * MILLION
+        return self.of(model).calc_price(usage)["total_price"] * self._surcharge * MILLION
 
 
 def _from_config(price: Price) -> ModelPrice:

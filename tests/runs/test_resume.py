@@ -9,8 +9,8 @@ from sqlmodel import update
 from bot.playground.model import bash, by_step, in_order, rate_limited, say
 from bot.runs.entries import RoundBegan
 from bot.runs.journal import Journal, LeaseLost
-from bot.runs.turnstile import Turnstile
 from bot.runs.queue import read_journal, wake_runs
+from bot.runs.turnstile import Turnstile
 from bot.store.tables import Run
 
 

@@ -4,7 +4,7 @@ import re
 
 from bot.commands.verbs import VERBS
 from handlers.setup.manifest import load_manifest, needed_scopes
-from handlers.slack import EVENTS
+from handlers.slack import EVENTS, HOME_OPENED
 from tests.setup.places import ROOT
 
 KINDS = ("channels", "groups", "im")
@@ -43,7 +43,7 @@ def test_scopes():
 def test_events_and_commands():
     manifest = load_manifest()
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
-    assert {event.partition(".")[0] for event in events} == set(EVENTS)
+    assert {event.partition(".")[0] for event in events} == {*EVENTS, HOME_OPENED}
     assert {event for event in events if "." in event} == {f"message.{kind}" for kind in KINDS}
     commands = manifest["features"]["slash_commands"]
     assert {command["command"] for command in commands} == {

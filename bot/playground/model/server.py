@@ -20,6 +20,7 @@ from bot.playground.server import Json, LocalServer, hang_up
 
 Script = Callable[[Request], Reply | Fault | Awaitable[Reply | Fault]]
 MAX_REQUEST_BYTES = 32 * 2**20
+BAD_KEY = HttpError(401, "authentication_error", "Invalid API key")
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,27 @@ class ScriptedModel(LocalServer):
         self._reader = PromptReader()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/messages", self._messages)]
+        return [web.post("/v1/messages", self._messages), web.get("/v1/models/{id}", self._model)]
 
     def describe(self) -> str:
         recent = map(repr, self.requests[-8:])
         return "\n".join([f"{len(self.requests)} requests, ending with:", *recent, f"rejected: {self.rejected[-5:]}"])
 
+    def _knows(self, http: web.Request) -> bool:
+        return http.headers.get("Authorization") == f"Bearer {self.api_key}"
+
+    async def _model(self, http: web.Request) -> web.Response:
+        if not self._knows(http):
+            return _error(BAD_KEY)
+        if not (name := http.match_info["id"]).startswith("claude-"):
+            return _error(HttpError(404, "not_found_error", f"model: {name}"))
+        return web.json_response({"type": "model", "id": name, "display_name": name})
+
     async def _messages(self, http: web.Request) -> web.StreamResponse:
         arrived = time.monotonic()
         raw = await http.read()
-        if http.headers.get("Authorization") != f"Bearer {self.api_key}":
-            return _error(HttpError(401, "authentication_error", "Invalid API key"))
+        if not self._knows(http):
+            return _error(BAD_KEY)
         if len(raw) > MAX_REQUEST_BYTES:
             return _error(HttpError(413, "request_too_large", "Request exceeds the maximum size"))
         try:
