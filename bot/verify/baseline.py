@@ -11,7 +11,8 @@ from bot.errors import LoopbotError
 from bot.gates.proof import Case, mostly_not_run
 from bot.verify.results import excerpt
 from bot.verify.running import Run, Selection, Tester
-from bot.verify.suites import Plan
+from bot.verify.suites import Plan, uses_node_test
+from bot.verify.trees import Tree
 from bot.workspace.projects import JAVASCRIPT_TEST, matching
 
 FORMAT = 2
@@ -49,7 +50,8 @@ async def _measure(tester: Tester) -> Baseline:
         if index in run.silent and (code or "{junit}" in plan.line):
             raise _blocked(f"`{plan}` exited with {code} and left no results", run)
     # The runner hides behind something that keeps our options from it, such as tox; or Node runs plain scripts.
-    if blind := [index for index, plan in enumerate(tester.plans) if index in run.silent or _unseen(plan, run, tester)]:
+    plain = [index for index, plan in enumerate(tester.plans) if await _runs_plain_scripts(plan, run, tester.base)]
+    if blind := sorted({*run.silent, *plain}):
         tester.status_only = blind
         run = await tester.run(tester.bench.base, Selection())
     if mostly_not_run(run.cases):
@@ -60,10 +62,11 @@ async def _measure(tester: Tester) -> Baseline:
     return Baseline(run.cases, clean, list(tester.status_only), run.seconds)
 
 
-def _unseen(plan: Plan, run: Run, tester: Tester) -> bool:
-    if plan.runner != "node" or any(plan.owns(case.file) for case in run.cases.values()):
+async def _runs_plain_scripts(plan: Plan, run: Run, base: Tree) -> bool:
+    if plan.runner != "node" or any(case.name and plan.owns(case.file) for case in run.cases.values()):
         return False
-    return any(map(plan.owns, matching(tester.base.files, JAVASCRIPT_TEST)))
+    files = list(filter(plan.owns, matching(base.files, JAVASCRIPT_TEST)))
+    return bool(files) and not await uses_node_test(base, files)
 
 
 def _blocked(cause: str, run: Run) -> LoopbotError:

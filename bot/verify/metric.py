@@ -11,7 +11,7 @@ NUMBER = re.compile(
 TOTAL = re.compile(r"^(?:TOTAL\b.*%|All files +\|.*)", re.M)
 ASIDE = re.compile(r"\([^()]*\)")
 NOISE = re.compile(
-    r"\s*((npm )?(warn(ing)?|notice|note|hint)(:| (?!\W*\d))|\[(\*|notice)\]|make(\[\d+\])?:"
+    r"\s*(npm (warn|notice)\b|(warn(ing)?|notice|note|hint)(:| (?!\W*\d))|\[(\*|notice)\]|make(\[\d+\])?:"
     r"|(user|sys)\s+\d+m)|.*\wWarning: ",
     re.I,
 )

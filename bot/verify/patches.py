@@ -52,8 +52,11 @@ class Patch:
 
     @property
     def targets(self) -> list[str]:
-        """The test files to run. None, which means all, if any test may depend on what changed."""
+        """The test files to run. None, which means all, if any test may depend on what changed, or if a file has
+        moved: a runner that is handed a file runs it even where the suite would not find it."""
         paths = [file.path for file in self.runnable]
+        if any(file.status == "deleted" for file in self.tests):
+            return []
         helpers = [file for file in self.tests if file.status == "modified" and file.path not in paths]
         if any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers):
             return []

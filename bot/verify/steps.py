@@ -147,6 +147,7 @@ class Trial:
             selection = replace(selection, seconds=self.patience)
             runs = (self.ground.tester.run(tree, selection) for tree in (self.red_tree, self.head))
             red, green = await asyncio.gather(*runs)
+            self._note_commands(green)
             if self.patience and red.timed_out:
                 red = self.on_base
             unsteady = [c for c in self.reproducing if not (fails(c, red.cases) and passes(c.id, green.cases))]
@@ -216,8 +217,11 @@ class Trial:
     async def _run(self, commit: str, selection: Selection, where: str) -> Run:
         return self._finished(await self.ground.tester.run(commit, selection), where)
 
-    def _finished(self, run: Run, where: str) -> Run:
+    def _note_commands(self, run: Run) -> None:
         self.proof.commands = list(dict.fromkeys([*self.proof.commands, *run.commands]))
+
+    def _finished(self, run: Run, where: str) -> Run:
+        self._note_commands(run)
         if run.problem:
             raise Rejected(f"On {where}, the tests {run.problem}.", run.output)
         if run.silent:

@@ -123,4 +123,8 @@ async def _node_command(tree: Tree, folder: str, tests: list[str]) -> str | None
         return "npx vitest run"
     if tests and "jest" in installed:
         return "npx jest"
-    return "node --test" if any(["node:test" in await tree.text(path) for path in tests[:10]]) else None
+    return "node --test" if await uses_node_test(tree, tests) else None
+
+
+async def uses_node_test(tree: Tree, tests: list[str]) -> bool:
+    return any(["node:test" in await tree.text(path) for path in tests[:10]])

@@ -109,6 +109,7 @@ async def test_prepare_tells_the_agent_how_to_test_and_keeps_the_baseline(lab):
         (STUB, {"test": "true {junit}"}, "left no results"),
         (STUB, {"test": [{"command": "true", "folder": "web"}]}, "folder web"),
         ({"tests/test_a.py": "import missing_dependency\n"}, {}, "(?s)1 of 1 give an error.*missing_dependency"),
+        (s.NODE | {"shop.js": "require('missing-dependency');"}, {}, "(?s)1 of 1 give an error.*missing-dependency"),
         (STUB | {"tests/old.txt": '<testcase name="a"><skipped/></testcase>'}, {"test": STUB_TEST}, "are skipped"),
     ],
 )
