@@ -10,6 +10,8 @@ test: install
 	@sh scripts/need.sh node nodejs
 	@sh scripts/need.sh npm npm
 	@sh scripts/need.sh chromium chromium
+	@sh scripts/need.sh systemd-analyze systemd
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || sh scripts/need.sh initdb postgresql
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

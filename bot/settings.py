@@ -17,6 +17,7 @@ WHERE_TO_GET = {
     "GITHUB_TOKEN": "Make a fine-grained token that may write Contents and Pull requests and read Actions, Commit "
     "statuses and Issues. Leave it empty if the repository is not on GitHub.",
 }
+CLOUD_SECRETS = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "ANTHROPIC_VERTEX_ACCESS_TOKEN")
 
 
 def _token(value: str) -> str:
@@ -64,7 +65,8 @@ class Settings(BaseModel):
     @property
     def tokens(self) -> list[str]:
         slack = [self.slack_bot_token, self.slack_app_token, self.slack_signing_secret]
-        return [*slack, self.anthropic_api_key, self.github_token, self.loopbot_web_token]
+        clouds = [self.variables.get(name, "") for name in CLOUD_SECRETS]
+        return [*slack, *clouds, self.anthropic_api_key, self.github_token, self.loopbot_web_token]
 
     @property
     def http_mode(self) -> bool:

@@ -1,7 +1,9 @@
 """The `loopbot` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
+import contextlib
+import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +17,15 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 test = click.option(
     "--test", metavar="CMD", help="The test command; {junit} is its results file, {tests} the files to run."
 )
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Modules live as long as the process. Looking for garbage among them would slow its start, and later pause it."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def repository(command: F) -> F:
@@ -52,7 +63,8 @@ def serve() -> None:
 
     settings, config = load()
 
-    from handlers.serve import serve
+    with loading():
+        from handlers.serve import serve
 
     asyncio.run(serve(settings, config))
 
@@ -60,7 +72,8 @@ def serve() -> None:
 @loopbot.command()
 def init() -> int:
     """Make the Slack app, check its tokens, and write .env and loopbot.toml."""
-    from handlers.setup.init import init
+    with loading():
+        from handlers.setup.init import init
 
     return init()
 
@@ -68,7 +81,8 @@ def init() -> int:
 @loopbot.command()
 def doctor() -> int:
     """Check the tokens, scopes, channels, models, sandbox and repositories, with a fix for each failure."""
-    from handlers.setup.doctor import doctor
+    with loading():
+        from handlers.setup.doctor import doctor
 
     return doctor()
 
@@ -79,7 +93,8 @@ def doctor() -> int:
 @click.option("--repo", metavar="PATH", help="With --live: work on this git repository.")
 def demo(**arguments: Any) -> int:
     """Play the main job against a local Slack, GitHub and scripted model."""
-    from handlers.demo import demo
+    with loading():
+        from handlers.demo import demo
 
     return demo(**arguments)
 
@@ -95,7 +110,8 @@ def fix(**arguments: Any) -> int:
 
     It starts from the last commit and leaves your working tree alone; the result is a patch for `git apply`.
     """
-    from handlers.terminal import fix
+    with loading():
+        from handlers.terminal import fix
 
     return fix(**arguments)
 
@@ -114,7 +130,8 @@ def goal(**arguments: Any) -> int:
 
     It starts from the last commit and leaves your working tree alone; the result is a patch for `git apply`.
     """
-    from handlers.terminal import goal
+    with loading():
+        from handlers.terminal import goal
 
     return goal(**arguments)
 
@@ -127,7 +144,8 @@ def goal(**arguments: Any) -> int:
 @as_json
 def verify(**arguments: Any) -> int:
     """Prove that a commit fixes something and breaks nothing. Calls no model."""
-    from handlers.verify import verify
+    with loading():
+        from handlers.verify import verify
 
     return verify(**arguments)
 
@@ -139,7 +157,8 @@ def verify(**arguments: Any) -> int:
 @click.option("--count", type=click.IntRange(1, 10_000), default=3, show_default=True, help="How many times to print.")
 def when(**arguments: Any) -> int:
     """Print when a schedule fires. WHEN is cron, or words such as "weekdays at 9"."""
-    from handlers.when import when
+    with loading():
+        from handlers.when import when
 
     return when(**arguments)
 
@@ -151,7 +170,8 @@ def when(**arguments: Any) -> int:
 @as_json
 def backtest(**arguments: Any) -> int:
     """Show what a watch would have done with a Slack export, and its monthly cost. It posts and pushes nothing."""
-    from handlers.backtest import backtest
+    with loading():
+        from handlers.backtest import backtest
 
     return backtest(**arguments)
 
@@ -161,7 +181,8 @@ def backtest(**arguments: Any) -> int:
 @as_json
 def runs(**arguments: Any) -> int:
     """List recent runs, or show one with its receipt."""
-    from handlers.runs import runs
+    with loading():
+        from handlers.runs import runs
 
     return runs(**arguments)
 

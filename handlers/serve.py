@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
@@ -64,6 +65,7 @@ async def serve(settings: Settings, config: Config) -> None:
     log_to_stderr("INFO", redactor(secrets_of(settings, config)))
     with until_signalled():
         async with running_bot(settings, config) as bot:
+            gc.freeze()  # as for the modules: what was built at the start stays
             log.info("Loopbot is running as @%s, with its web view at %s.", bot.parts.slack.me.name, bot.url)
             log.info("Invite it to a channel, then type /loopbot help.")
             await asyncio.Event().wait()

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,10 @@ import pytest
 from tests.world import open_world
 
 OURS = ("ANTHROPIC_", "SLACK_", "GITHUB_", "LOOPBOT_")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every module
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,7 +1,7 @@
 """Loopbot and three peers on the same scripts, in one run: python -m benchmarks.peers FOLDER [--python python3.12]
 
-The peers are installed into FOLDER; everything then runs with no network but loopback. The model is scripted, so this
-measures harnesses and not how well anything fixes bugs.
+The peers are installed into FOLDER; everything then runs with no network but loopback, which takes root. The model is
+scripted, so this measures harnesses and not how well anything fixes bugs.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from tests.verify.fakes import FAKES
 
 FAILING = {"app.py": "LIMIT = 0\n", "check.sh": "echo 'FAILED test_total: expected 42, got 41'\nexit 1\n"}
 GIVE_UP_AT = 60
+APART = "unshare --pid --fork --mount-proc --kill-child bwrap --dev-bind / / --unshare-net"
 
 
 def make_jobs(folder, bases):
@@ -122,18 +123,7 @@ def main():
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         if arguments.only != ["loopbot"]:
             install(arguments.folder, arguments.python)
-        offline = [
-            "bwrap",
-            "--dev-bind",
-            "/",
-            "/",
-            "--unshare-net",
-            "--unshare-pid",
-            "--proc",
-            "/proc",
-            "--die-with-parent",
-        ]
-        os.execvp("bwrap", [*offline, sys.executable, "-m", "benchmarks.peers", *sys.argv[1:]])
+        os.execvp("unshare", [*APART.split(), sys.executable, "-m", "benchmarks.peers", *sys.argv[1:]])
     harnesses = [Loopbot() if name == "loopbot" else Peer(name, arguments.folder.resolve()) for name in arguments.only]
     asyncio.run(compare(harnesses, arguments.measure))
 

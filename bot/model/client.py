@@ -40,6 +40,7 @@ class Model:
         self._caps = config.caps
         self._halted: tuple[float, Unavailable] | None = None
         self._client = make_client(self._provider, settings)
+        self._messages = self._client.messages  # the SDK imports it on first use, which would hold up the event loop
 
     async def __aenter__(self) -> Self:
         return self
@@ -123,7 +124,7 @@ class Model:
     async def _stream(self, request: Request, hold: ledger.Hold) -> Reply:
         async with (
             asyncio.timeout(ledger.CALL_SECONDS),
-            self._client.messages.stream(max_tokens=hold.max_tokens, **parameters_of(request, self.models)) as stream,
+            self._messages.stream(max_tokens=hold.max_tokens, **parameters_of(request, self.models)) as stream,
         ):
             message = await stream.get_final_message()
         if message.stop_reason is None:

@@ -1,4 +1,4 @@
-"""A work tree in a sandbox, as the agent and the checks use it. Nothing in it is trusted, or touched from outside."""
+"""A work tree in a sandbox, as the agent and the checks use it. Nothing in it is trusted, or opened from outside."""
 
 import asyncio
 import posixpath
@@ -13,6 +13,7 @@ from bot.workspace.mirror import SHA, PatchRefused
 from bot.workspace.sandbox import Sandbox
 from bot.workspace.shell import Shell
 from bot.workspace.tools import Tools
+from bot.workspace.writes import Stamp, stamp_of
 
 FILE_TOO_LARGE = 3
 
@@ -39,6 +40,8 @@ class Checkout:
         self._tools = tools
         self._commit = commit
         self._turn = asyncio.Lock()
+        self._changes = sandbox.changes
+        self._last: tuple[Stamp, Snapshot] | None = None
 
     async def run(self, command: str, *, timeout: float | None = None) -> CommandResult:
         """Run in the one persistent shell. After a problem, the next command gets a new shell and the same files."""
@@ -69,6 +72,9 @@ class Checkout:
     async def snapshot(self) -> Snapshot:
         """The work tree against the checkout's commit, without ignored files, litter and what setup left."""
         async with self._turn:
+            stamp = stamp_of(self._changes) if self._changes else None
+            if self._last and stamp == self._last[0]:
+                return self._last[1]
             limit = limits.PATCH + limits.KB
             reply = await self._tools.attempt("snapshot", self._commit, str(protected.LARGEST_FILE), limit=limit)
         first_line, _, patch = reply.output.partition(b"\n")
@@ -77,7 +83,9 @@ class Checkout:
         tree = first_line.decode(errors="replace")
         if reply.status or not SHA.fullmatch(tree):
             raise LoopbotError(f"The changes cannot be collected: {reply.problem or tail(reply.text, 500)}")
-        return Snapshot(tree, patch)
+        snapshot = Snapshot(tree, patch)
+        self._last = None if stamp is None else (stamp, snapshot)
+        return snapshot
 
     def _locate(self, path: str) -> str:
         if "\0" in path:

@@ -11,10 +11,10 @@ from urllib.parse import quote, unquote
 
 from bot.config import Repo
 from bot.errors import LoopbotError, UsageError
+from bot.secrets import REFERENCE
 from bot.workspace.host import execute, tail
 from bot.workspace.network import Network
 
-REFERENCE = re.compile(r"\$\{(\w+)\}")
 SECRET_NAME = re.compile(r"token|secret|pass|key$|auth$|credential", re.IGNORECASE)
 URL_ACCOUNT = re.compile(r"://([^/\s]+)@")
 ASSIGNMENT = re.compile(r"""^(\S+?) *= *["']?(.*?)["']?$""", re.MULTILINE)

@@ -78,6 +78,7 @@ class Sandbox:
         self.objects = self._mount(objects, f"{OWN}/objects") if objects else ""
         self.scratch = "/tmp" if machine.bwrap else str(host.make_folder(self._folder / "tmp"))
         self.root, self.home, self.venv = [await self._layer(layers / name, for_setup) for name in PLACES]
+        self.changes = self._folder / "tree/upper" if machine.overlay and not for_setup else None  # on the host
         confine = []
         if machine.bwrap:
             self._add_accounts(for_setup)

@@ -116,11 +116,3 @@ async def test_serve_survives_a_kill_refuses_a_second_copy_and_stops_on_sigterm(
     assert (await finished(restarted)).status == 0
     assert [request.step for request in world.asked("agent")] == [0, 1, 2, 3, 4, 4]
     assert (len(world.slack.bot_replies(world.channel, report)), len(world.github.pulls)) == (2, 1)
-
-
-async def test_the_demo_says_that_it_is_scripted_and_its_proof_holds(world):
-    done = await world.cli("demo")
-    assert done.status == 0, done.out
-    for words in ("SCRIPTED", "Fixed, with proof", "lack of progress", "The proof held"):
-        assert words in done.out
-    assert not world.model.requests

@@ -35,6 +35,24 @@ async def test_calls_at_the_same_time_take_turns(rig):
         assert (data, paths(snapshot)) == (b"1", ["a", "b"])
 
 
+async def test_no_write_hides_behind_the_last_snapshot(rig):
+    writes = [
+        "mkdir -p a/b; echo 1 >a/b/c; touch -d 2020-01-01 a/b/c",
+        "echo 2 >a/b/c; touch -d 2020-01-01 a/b/c",
+        "chmod +x a/b/c",
+        "mv a/b a/d",
+        "rm app.py",
+        "rm a/d/c",
+    ]
+    async with rig.checkout() as checkout:
+        trees = set()
+        for write in writes:
+            await checkout.run(f"{write}; sleep 0.05")
+            trees.add((await checkout.snapshot()).tree)
+            assert (await checkout.snapshot()).tree in trees
+        assert len(trees) == len(writes)
+
+
 async def test_the_agent_sees_an_ordinary_repository(rig):
     await rig.mirror()
     git(rig.source, "tag", "--annotate", "--message=First", "v1.0")

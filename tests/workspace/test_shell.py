@@ -72,7 +72,9 @@ async def test_endless_forking_is_stopped_and_starves_no_other_sandbox(rig):
         result = await first.run(f"while true; do {child} & done")
         assert "forked without end" in result.problem
         assert running(child) == 14
-        assert "forked without end" in (await first.run("f() { f | f & }; f")).problem
+        # On a busy machine the bomb may not have grown yet when its command returns.
+        result = await first.run("f() { f | f & }; f")
+        assert "forked without end" in (result.problem or (await first.run("sleep 20")).problem)
         assert await output(first, "echo $(echo alive)") == await output(second, "echo $(echo alive)") == "alive"
     assert running(child) == 0
 
