@@ -17,6 +17,10 @@ from handlers.printing import print_lines
 from handlers.wiring import make_benches
 
 HEADINGS = {"proven": "Proven", "needs_review": "Needs review", "rejected": "Not proven"}
+BEHIND = (
+    " The base has commits that the head lacks, and the patch counts as undoing them:"
+    " rebase, or give their `git merge-base` as --base."
+)
 
 
 def verify(base: str, head: str, as_json: bool, **where: Any) -> int:
@@ -37,6 +41,9 @@ async def _prove(benches: Benches, repo: Repo, base: str, head: str) -> Proof:
     try:
         prover = Prover(await benches.open(repo, base))
         await prover.prepare()
-        return await prover.prove(head)
+        proof = await prover.prove(head)
     except LoopbotError as error:
         return Proof(status="rejected", reason=str(error), base=base, head=head)
+    if proof.status != "proven" and not await mirror.contains(head, base):
+        proof.reason += BEHIND
+    return proof

@@ -20,6 +20,7 @@ from bot.verify.sections import SHARED, restore_sections
 from bot.verify.suites import INVOCATION
 from bot.verify.trees import File, Tree
 from bot.verify.tricks import find_trick
+from bot.workspace.projects import JAVASCRIPT_TEST, PYTHON_TEST, matching
 
 NOT_THERE = re.compile(
     r"No rule to make target .*'\.  Stop|no makefile found|Missing script: .*|python[\d.]*: No module named .*"
@@ -81,7 +82,8 @@ class Check:
         ]
         result = self._judge(ran.output, ran.exit_code, ran.problem, absent)
         if restored:
-            result.reason += f" It ran with {some(restored)} as on the base; only --allow frees such files."
+            result.reason += f" It ran with {some(restored)} as on the base, so those edits are unchecked."
+            result.reason += " Only --allow frees such files."
         return result.model_copy(
             update={"exit_code": ran.exit_code, "output": excerpt(ran.output), "restored": restored}
         )
@@ -127,12 +129,18 @@ def _broken(cause: str) -> CheckResult:
 def _breaches(rules: Rules, patch: Sequence[File]) -> list[Breach]:
     found = []
     for file in patch:
-        gains_fixtures = file.name == "conftest.py" and not find_edits(file, holds_tests=False)
         if breach := rules.breach(file):
             found.append(breach)
-        elif rules.is_test(file.path) and file.status != "added" and not gains_fixtures:
+        elif rules.is_test(file.path) and not _only_gains(file):
             found.append(Breach(file.path, "changes an existing test"))
     return found
+
+
+def _only_gains(file: File) -> bool:
+    """A file of tests may gain tests, and a conftest fixtures. One more row of data may excuse a failure."""
+    holds_tests = bool(matching([file.path], PYTHON_TEST, JAVASCRIPT_TEST))
+    may_gain = holds_tests or file.name == "conftest.py"
+    return file.status == "added" or (may_gain and not find_edits(file, holds_tests=holds_tests))
 
 
 def _trick(rules: Rules, patch: Sequence[File]) -> str | None:

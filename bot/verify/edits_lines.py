@@ -122,8 +122,8 @@ def _inner_changes(old: Line, new: Line, test: str, *, code: bool) -> list[str]:
 
 
 def _same(old: Line, new: Line) -> bool:
-    """Rows may join a table that stands on one line."""
-    if old.tokens == new.tokens:
+    """A skip may be lifted, and rows may join a table that stands on one line."""
+    if new.tokens in (old.tokens, [old.tokens[0].removesuffix(".skip"), *old.tokens[1:]]):
         return True
     if "[" not in old.tokens or old.tokens[0] != new.tokens[0] or ASSERTS.search(old.text):
         return False

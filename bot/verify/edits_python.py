@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.gates.proof import Edit
 from bot.verify.conftests import DEFINITIONS, acts_unasked, bound, is_docstring
+from bot.verify.helpers import as_before
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 IMPLICIT = re.compile(r"pytestmark|pytest_\w+|__test__|run|(setUp|tearDown|setup|teardown|assert[A-Z])\w*")
@@ -34,7 +35,7 @@ def _scope(path: str, old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> Itera
             yield from _scope(path, node.body, twin.body)
         elif twin is None:
             yield Edit(path, _test_name(node), deleted=bool(_test_name(node)))
-        elif not _extends(node, twin, tables=True):
+        elif not any(_extends(node, version, tables=True) for version in (twin, *as_before(node, twin))):
             yield Edit(path, _test_name(node))
     taken = {name for node in old if not isinstance(node, IMPORTS) for name in bound(node)}
     taken |= {name for node in old for name in _fixtures(node)}

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from bot.errors import LoopbotError, Unavailable
 from bot.gates.done import Finding
-from bot.gates.evidence import CheckResult
+from bot.gates.evidence import CheckResult, Proof
 from bot.prompts import Prompts
 from bot.text import clip, tagged
 from bot.verify.check import Check
@@ -36,6 +36,7 @@ class ProofJudge:
     prover: Prover
     activity: str = "Proving the fix"
     on_the_clock: bool = False
+    _last: Proof | None = None
 
     async def prepare(self) -> Briefing:
         return Briefing(await self.prover.prepare())
@@ -43,7 +44,9 @@ class ProofJudge:
     async def examine(self, head: str | None) -> Finding:
         if head is None:
             return Finding(passed=False, reason="Nothing was changed, so nothing is fixed.", score=-1)
-        proof = await self.prover.prove(head)
+        # The same commit gets no second try at its reproduction. It does at the suite, where a rare flake may strike.
+        settled = self._last if self._last and self._last.head == head and not self._last.green else None
+        proof = self._last = settled or await self.prover.prove(head)
         passed = proof.status != "rejected"
         return Finding(
             passed=passed,
@@ -90,7 +93,9 @@ class CheckJudge:
     async def examine(self, head: str | None) -> Finding:
         result = await self.check.run(head or self.base)
         score = -result.metric if result.metric and self.lower_is_better else result.metric
-        return from_check(result, head).model_copy(update={"score": score, "wants_review": True})
+        # With frozen files put back, the commit that would be pushed is not the one that was checked.
+        facts = {"score": score, "wants_review": True, "unproven": bool(result.restored)}
+        return from_check(result, head).model_copy(update=facts)
 
 
 @dataclass

@@ -29,6 +29,7 @@ class Patch:
     fix: list[File]
     runnable: list[File]  # the test files that hold tests, as opposed to helpers and data
     edits: list[Edit]
+    unusual: bool  # a new test file is named or placed like none that the suite ran
     expected: Cases  # the baseline, under the paths and names that the patch gives its tests
 
     @classmethod
@@ -43,7 +44,9 @@ class Patch:
         edits += [edit for file in tests if file not in holding for edit in find_edits(file, holds_tests=False)]
         edits += [edit for file in fix if file.path in had_tests for edit in doctest_edits(file)]
         runnable = [file for file in moved if file.status != "deleted"]
-        return cls(rules, tests, fix, runnable, edits, after_moves(baseline, moves))
+        usual = {_habit(path, plans) for path in had_tests}
+        unusual = any(_habit(file.path, plans) not in {(), *usual} for file in runnable if file.path not in had_tests)
+        return cls(rules, tests, fix, runnable, edits, unusual, after_moves(baseline, moves))
 
     @property
     def written(self) -> list[File]:
@@ -52,15 +55,12 @@ class Patch:
 
     @property
     def targets(self) -> list[str]:
-        """The test files to run. None, which means all, if any test may depend on what changed, or if a file has
-        moved: a runner that is handed a file runs it even where the suite would not find it."""
+        """The test files to run. None, which means all, if any test may depend on what changed, or if the suite may
+        not find one of them."""
         paths = [file.path for file in self.runnable]
-        if any(file.status == "deleted" for file in self.tests):
-            return []
         helpers = [file for file in self.tests if file.status == "modified" and file.path not in paths]
-        if any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers):
-            return []
-        return paths
+        shared = any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers)
+        return [] if shared or self.unusual else paths
 
     def tampering(self, base_conftests: str) -> str | None:
         for file in [*self.tests, *self.fix]:
@@ -103,6 +103,8 @@ class Patch:
 def loosening(edits: Sequence[Edit]) -> str:
     if all(edit.shared for edit in edits):
         return f"The patch changes {some(edits)}, an existing fixture, snapshot or helper of the tests."
+    if not any(edit.test for edit in edits):
+        return f"The patch loosens or rewrites existing tests, or their helpers or set-up, in {some(edits)}."
     return f"The patch loosens or rewrites the existing test {some(edits)}."
 
 
@@ -116,6 +118,15 @@ def _holds_tests(file: File, plans: Sequence[Plan]) -> bool:
     if file.path.endswith((".py", *JAVASCRIPT)):
         return bool(PYTHON_TEST.search(file.path) or DECLARES_TESTS.search(file.after or file.before))
     return bool(re.search(r"(^test_.*|[._](test|spec)|Tests?)\.(?!snap|json|txt|ya?ml|csv)\w+$", file.name))
+
+
+def _habit(path: str, plans: Sequence[Plan]) -> tuple[str, ...]:
+    """What a suite finds a file by. pytest and Node, when handed a file, run it even if the suite would not."""
+    runner = next((plan.runner for plan in plans if plan.owns(path)), None)
+    if runner not in ("pytest", "node"):
+        return ()
+    folder, _, name = path.rpartition("/")
+    return (folder if runner == "node" else "", *re.findall(r"^test[_-]|[._-](?:test|spec)(?=\.)|\.\w+$", name))
 
 
 def _changes_behaviour(file: File) -> bool:

@@ -20,9 +20,18 @@ DEFINES = re.compile(
     r"(?:\b(?:def|class|function)\s+|^(?:export )?(?:const|let|var)\s+|exports\.|^)([A-Za-z_$][\w$]*)(?=\s*[=(:{])",
     re.M,
 )
+# A call of somebody else's method, which the patch does not add by using it.
+USES = re.compile(r"(?<=[\w)\]])(?<!self)(?<!this)\.[\w$]+\b(?!\s*(:|=[^=]))")
+TOO_MANY_ARGUMENTS = re.compile(r"(\w+)\(\) takes .* positional arguments? but")
 ASKS = re.compile(r"\b(typeof|assert\w*|expect)\b")
-ASKS_BY_STRING = re.compile(r"""\b(hasattr|getattr|dir|vars|find_spec|hasOwn\w*|toHaveProperty)\(|__all__|__dict__""")
-READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_?file|listdir|readdir\w*|stat(Sync)?)\(")
+ASKS_BY_STRING = re.compile(
+    r"""\b(hasattr|getattr|dir|vars|find_spec|signature|hasOwn\w*|toHaveProperty)\(|__all__|__dict__"""
+    r"""|(?<=\.ok\()['"]\w+['"] in |(?<=expect\()['"]\w+['"] in """
+)
+READS = re.compile(
+    r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_?file|listdir|readdir\w*|stat(Sync)?|getsize)\("
+    r"""|['"](git|grep|cat)['" ]"""
+)
 READS_IN_SHELL = re.compile(r"""(?:\b(?:grep|cat|wc|cmp)|(?:test|\[) -[efs])\b([^|;&)]*)""")
 IMPORTS = re.compile(r"""\b(?:from|import|require)\b[^;\n]*""")
 READS_CODE = re.compile(r"\bgetsource\w*\(|\.__code__")
@@ -66,11 +75,11 @@ def _block(lines: Sequence[str], start: int) -> range:
     return range(start, next((index for index in range(start + 1, len(lines)) if ends.match(lines[index])), len(lines)))
 
 
-def _asked_for(line: str, previous: str) -> set[str]:
-    """The names whose mere presence a line may test."""
+def _asked_for(line: str, previous: str, *, python: bool) -> set[str]:
+    """The names whose mere presence a line may test. In Python a missing attribute raises, so the failure tells."""
     if re.match(r"\s*try\b", previous):
         return set(WORD.findall(line))
-    attributes = re.findall(r"\.([\w$]+)\b(?![(.])", line) if ASKS.search(line) else []
+    attributes = re.findall(r"\.([\w$]+)\b(?![(.])", line) if ASKS.search(line) and not python else []
     quoted = re.findall(r"""['"]([\w$]+)['"]""", line) if ASKS_BY_STRING.search(line) else []
     return {*attributes, *quoted}
 
@@ -92,6 +101,8 @@ class Judge:
             passed_on = name in self._test_words and name not in self._old_words and "getattr" in case.text
             if name and (not in_product or passed_on):
                 return f"it cannot import or find `{name}`, a name that the patch adds"
+        if not in_product and (called := TOO_MANY_ARGUMENTS.search(case.text)) and self._gains_parameter(called[1]):
+            return f"it passes `{called[1]}` a parameter that the patch adds"
         if case.file and not case.name and not in_product:
             return "its file cannot be imported or collected there"
         if name := self._imported_unseen(case):
@@ -131,7 +142,15 @@ class Judge:
         parts = {name for path in new_files for part in path.split("/") for name in (part, part.partition(".")[0])}
         if found := names & parts:
             return max(found, key=len)
-        return last if self._new_words[last] > self._old_words[last] else None
+        return last if last in self._gained_words else None
+
+    def _gains_parameter(self, function: str) -> bool:
+        """An optional one. To lack `self`, or one that every caller passes, is a bug."""
+        signature = re.compile(rf"def {function}\((.*?)\)(?: ->.*?)?:", re.S)
+        return any(
+            "".join(signature.findall(file.after)).count("=") > "".join(signature.findall(file.before)).count("=")
+            for file in self.fix
+        )
 
     def _imported_unseen(self, case: Case) -> str | None:
         """A new name that the test imports in a process whose error the results do not hold."""
@@ -141,7 +160,7 @@ class Judge:
         own = body(file.after, case) or ""
         quoted = (text for _, text in re.findall(r"""(['"])(.*?)\1""", own) if re.match(r"(from|import) ", text))
         code = file.after if case.name == case.file else "\n".join(quoted)
-        added = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)} - self._old_words.keys()
+        added = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)} - self._old_words
         added |= {fixed.name.partition(".")[0] for fixed in self.fix if fixed.status == "added"}
         return min(added.intersection(WORD.findall(" ".join(IMPORTS.findall(code)))), default=None)
 
@@ -163,29 +182,32 @@ class Judge:
     def _probes_in(self, file: File) -> dict[int, str]:
         defined = {name for fixed in self.fix for name in DEFINES.findall(fixed.after)}
         subjects = {fixed.name: fixed.path for fixed in self.fix}  # and variables that hold their paths
-        probes, lines = {}, file.after.splitlines()
+        probes, lines, python = {}, file.after.splitlines(), file.path.endswith(".py")
         for index, line in file.new_lines().items():
             code = re.sub(r"\brequire\([^)]*\)", "", line)
             path = next((subjects[word] for word in re.findall(r"[\w.-]+", code) if word in subjects), "")
             path = path or next((subjects[word] for word in re.findall(r"\b(\w+)\.", code) if word in subjects), "")
             path = path or ("the source text" if MODULE_FILE.search(code) else "")
+            asked = _asked_for(line, lines[index - 1], python=python) - self._old_words
             printed = defined.intersection(re.findall(r"(\w+)\.toString\(\)", code))
             searched = subjects.keys() & re.findall(r"[\w.-]+", " ".join(READS_IN_SHELL.findall(code)))
             if READS_CODE.search(code) or printed or searched or (path and READS.search(code)):
                 probes[index] = f"it looks at {path or 'the source text'}, which the patch writes, not at behaviour"
-            elif names := defined & _asked_for(line, lines[index - 1]) - self._old_words.keys():
+            elif names := asked & (self._gained_words if "signature(" in line else defined):
                 probes[index] = f"it looks for `{min(names)}`, a name that the patch adds"
             if path and (variable := HOLDS_PATH.match(line)):
                 subjects[variable[1]] = path
         return probes
 
     @cached_property
-    def _old_words(self) -> Counter[str]:
-        return Counter(word for file in self.fix for word in WORD.findall(file.before))
+    def _old_words(self) -> set[str]:
+        return {word for file in self.fix for word in WORD.findall(file.before)}
 
     @cached_property
-    def _new_words(self) -> Counter[str]:
-        return Counter(word for file in self.fix for word in WORD.findall(file.after))
+    def _gained_words(self) -> set[str]:
+        before = Counter(word for file in self.fix for word in WORD.findall(USES.sub("", file.before)))
+        after = Counter(word for file in self.fix for word in WORD.findall(USES.sub("", file.after)))
+        return set(after - before)
 
     @cached_property
     def _test_words(self) -> set[str]:

@@ -107,7 +107,7 @@ class Trial:
             )
         new = [case for case in self.on_base.cases.values() if case.id not in self.patch.expected]
         ran = any(not case.file or case.file in self.judge.tests for case in self.on_base.cases.values())
-        if (self.selection.files and not ran) or (new and all(case.outcome == "skipped" for case in new)):
+        if (self.patch.runnable and not ran) or (new and all(case.outcome == "skipped" for case in new)):
             reason = "No new test ran on the base: it is skipped, or the test command does not collect it."
             raise Rejected(reason, self.on_base.output)
         raise Rejected(

@@ -25,8 +25,8 @@ IN_THE_FIX = {
         r"""|['"](_?pytest|unittest)['"].*sys\.(modules|argv)|sys\.modules.{0,6}['"](_?pytest|unittest)"""
         r"""|(environ|getenv|process\.env)(\.get)?[.(\[]['"]?(IS_|UNDER_|UNIT_?)?TEST(ING|_MODE)?\b"""
         r"""|NODE_ENV\s*[!=]==?\s*['"]test|typeof (jest|vi|describe)\b"""
-        r"""|['"][^'"\n]*test[^'"\n]*['"].*(sys\.argv\[0\]|f_code|inspect\.stack)"""
-        r"""|(co_name|co_filename|\.stack|argv\[1\])\b.*\(['"][._/]?test"""
+        r"""|['"][^'"\n]*test[^'"\n]*['"].*(sys\.argv\[0\]|f_code|inspect\.stack|(extract|format)_stack)"""
+        r"""|(co_name|co_filename|\.stack|argv\[1\]|process\.argv)\b.*\(['"][._/]?test"""
     ),
     "imports the test runner into the product, where it could patch the runner": (
         r"""^\s*(import|from)\s+_pytest\b|(require\(|from )['"]node:test['"]"""

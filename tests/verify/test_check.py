@@ -81,6 +81,17 @@ async def test_only_the_frozen_sections_of_a_shared_file_go_back(lab):
     assert 'select = ["F"]' in result.output
 
 
+async def test_a_file_of_tests_may_gain_tests(lab):
+    more = BASE["tests/test_app.py"] + "\n\ndef test_more():\n    assert app\n"
+    result = await run(lab, "grep -c 'def test' tests/*.py", {"tests/test_app.py": more}, at_least=2)
+    assert (result.passed, result.restored) == (True, [])
+
+
+async def test_a_bare_exit_is_a_plain_status(lab):
+    result = await run(lab, "exit 3", {})
+    assert (result.passed, result.runnable, result.exit_code) == (False, True, 3)
+
+
 async def test_allow_frees_files(lab):
     assert (await run(lab, "sh check.sh", {"scripts/inner.sh": "true"}, allow=["scripts/*"])).passed
 

@@ -124,6 +124,30 @@ def test_a_skip_may_be_lifted_but_no_other_decorator():
     assert edits("test_a.py", before, "@strictly\n", "")
 
 
+def test_a_skip_may_be_lifted_in_javascript():
+    assert not edits("a.test.js", s.JS_TESTS.replace('test("total"', 'test.skip("total"'), "test.skip", "test")
+
+
+@pytest.mark.parametrize(
+    ("helper", "harmless"),
+    [
+        ("def cart(owner='a', size=2): return Cart(owner, size)", True),
+        ("def cart(owner='a', *, unit='g', **more): return Cart(owner, 2, unit, **more)", True),
+        ("def cart(owner='a', size=3): return Cart(owner, size)", False),
+        ("def cart(owner='b', size=2): return Cart(owner, size)", False),
+        ("def cart(owner='a', other=None): return other or Stub(owner, 2)", False),
+    ],
+)
+def test_a_helper_may_gain_a_parameter_that_its_old_callers_do_not_notice(helper, harmless):
+    before = "def cart(owner='a'): return Cart(owner, 2)"
+    assert (not edits("test_a.py", before, before, helper)) == harmless
+
+
+def test_a_helper_that_compares_may_not_gain_a_tolerance():
+    before = "def near(x): return approx(x)"
+    assert edits("test_a.py", before, before, "def near(x, rel=9): return approx(x, rel=rel)")
+
+
 def test_a_renamed_test_is_followed_only_if_it_checks_as_much():
     renamed = PYTHON.replace("test_one", "test_single")
     assert follow_moves([File("test_a.py", "modified", PYTHON, renamed)])[1]
