@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import itertools
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,7 +24,6 @@ from bot.playground.model import bash, by_step, say
 from bot.store.tables import Loop, Run
 from tests.pilot.exports import said, write
 from tests.postgres import free_port
-from tests.repos import commit
 from tests.unattended.fleet import open_fleet
 from tests.world import open_world
 
@@ -67,9 +67,15 @@ async def shown(world, words):
     await world.slack.until(lambda: any(words in text for text in world.texts()), PATIENCE)
 
 
+def add_files(repo, count):
+    head = "commit refs/heads/main\ncommitter developer <developer@example.com> 0 +0000\ndata 0\nfrom main^0\n"
+    files = (f"M 644 inline data/{n % 500}/{n}.txt\ndata <<END\nrow {n}\nEND\n" for n in range(count))
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=repo, input=head + "".join(files), text=True, check=True)
+
+
 async def repository(world, files, found):
     """A report, to its pull request; then a question about the same repository."""
-    commit(world.sample, {f"data/{n % 500}/{n}.txt": f"row {n}\n" for n in range(files)})
+    add_files(world.sample, files)
     world.config["repos"] = {"shop": story.sample_settings(world.github.add_repo("example/large", world.sample))}
     async with serving(world, found):
         await world.slack.command(world.channel, world.member, "/loopbot", "watch")
