@@ -76,6 +76,7 @@ class Caps(Section):
     runs_at_once: PositiveInt = 20
     suites_at_once: PositiveInt = 2
     open_pull_requests: PositiveInt = 3
+    children: PositiveInt = 5  # of one run
 
 
 class Access(Section):

@@ -13,7 +13,8 @@ from bot.gates import done
 from bot.gates.done import Ending, Finding
 from bot.model.client import Model
 from bot.prompts import Prompts
-from bot.runs.entries import Began, Examined, Reviewed, RoundBegan
+from bot.runs.entries import Began, Examined, Gathered, HandedOver, Reviewed, RoundBegan
+from bot.runs.family import AwaitsChildren
 from bot.runs.journal import Journal
 from bot.runs.sequel import Predecessor
 from bot.runs.state import RoundState
@@ -42,13 +43,12 @@ class Runner:
             if not this.handover:
                 async with self.journal.on_the_clock():
                     self.journal.add(await self.agent.work())
-            if not this.finding:
-                self.journal.add(Examined(finding=await self._examine(this)))
+            if state.dispatches:
+                raise AwaitsChildren
+            ending = await self._judge(this)
             assert this.handover and this.finding
-            if done.needs_evaluator(this.finding, cut_short=not this.handover.last_words) and not this.review:
-                await self._review(this, this.finding)
 
-            if ending := done.after_round(this.finding, this.review, this.handover.last_words):
+            if ending:
                 return ending
             if state.stall and state.stall.final:
                 return Ending(name="stalled", reason=f"It stalled twice; the second time, {state.stall.reason}.")
@@ -56,9 +56,21 @@ class Runner:
                 return Ending(name="capped", reason=cap)
             await self._next_round(this, this.finding)
 
+    async def conclude(self, patch: bytes) -> Ending:
+        """A goal whose children are all done is reached only if their work, taken together, passes its own gates."""
+        this = self.journal.state.rounds[-1]
+        self.journal.add(Gathered(patch=patch))
+        if (ending := await self._judge(this)) and ending.name == "done":
+            return Ending(name="done", reason=f"Each part is done, and together they reach the goal. {ending.reason}")
+        assert this.finding
+        why = this.review.evidence if this.review else this.finding.reason
+        return Ending(name="blocked", reason=f"Each part is done, but together they do not reach the goal. {why}")
+
     async def _begin(self) -> Ending | None:
         """Learn what holds before any change, which may settle the run for nothing."""
         earlier, bench = self.predecessor, self.examiner.bench
+        inherited = earlier.patch if earlier else b""
+        bumped = self.journal.state.bumped if self.journal.spec.upgrade and not inherited else None
         await self.journal.flush("Checking the code as it stands")
         briefing = await self.examiner.judge.prepare()
         self.journal.add(
@@ -67,7 +79,7 @@ class Runner:
                 briefing=briefing.text,
                 before=briefing.before,
                 frozen=briefing.frozen,
-                patch=earlier.patch if earlier else b"",
+                patch=bumped.patch if bumped else inherited,
             )
         )
         if briefing.before and briefing.before.check and (ending := done.before_work(briefing.before.check)):
@@ -79,9 +91,22 @@ class Runner:
         else:
             self.agent.start()
         self.journal.add(RoundBegan())
+        if bumped:  # the first round is the script's, so the model is asked only if that fails
+            self.journal.add(HandedOver(last_words=self.prompts.note("bumped")))
         return None
 
+    async def _judge(self, this: RoundState) -> Ending | None:
+        """The gate of done: the evidence, and the evaluator where that passes."""
+        if not this.finding:
+            self.journal.add(Examined(finding=await self._examine(this)))
+        assert this.handover and this.finding
+        if done.needs_evaluator(this.finding, cut_short=not this.handover.last_words) and not this.review:
+            await self._review(this, this.finding)
+        return done.after_round(this.finding, this.review, this.handover.last_words)
+
     async def _examine(self, this: RoundState) -> Finding:
+        if self.journal.state.briefs and self.journal.state.patch:
+            return Finding(passed=False, reason=self.prompts.note("briefs_and_edits"))
         await self.journal.flush(self.examiner.judge.activity)
         unchanged = self.predecessor and self.predecessor.left_as_it_was(this.patch)
         return await self.examiner.examine(b"" if unchanged else this.patch)

@@ -64,7 +64,8 @@ class Agent:
     async def start_over(self, stall: str) -> None:
         """After a stall: a fresh conversation on the best patch, with the stronger model if the budget allows."""
         best, models = self._state.best(), self._model.models
-        spent = await self._journal.commit(partial(spent_by_run, run_id=self._journal.run.id))
+        run = self._journal.run
+        spent = await self._journal.commit(partial(spent_by_run, run_id=run.parent_id or run.id))
         needed = STRONG_CALLS * self._model.prices.quote(models.strong, WORTH_SUMMARISING).total(models.max_tokens)
         finding = f"{best.finding.reason}\n{tagged('output', best.finding.output)}" if best.finding else "nothing"
         await self._workbench.reset(best.patch)

@@ -11,25 +11,31 @@ from bot.agent.workbench import Workbench
 from bot.errors import LoopbotError
 from bot.model.request import Block
 from bot.prompts import Prompts
-from bot.runs.entries import Framed, SkillUsed, ToolRan
+from bot.runs.briefs import read_briefs
+from bot.runs.entries import Briefed, Framed, SkillUsed, ToolRan
 from bot.runs.journal import Journal
 from bot.skills.guidance import catalogue
-from bot.skills.library import BROWSER, SHELF, Library, Shelved
+from bot.skills.library import BROWSER, DISPATCH, SHELF, Library, Shelved
 from bot.text import clip, tagged
 from bot.verify.camera import RECIPE, View
 from bot.workspace.checkout import Checkout
 
 LONGEST_BODY = 30_000
+BRIEFS = f"skills/{DISPATCH}/briefs.json"  # in the scratch folder
 
 
 class Toolbox:
-    def __init__(self, journal: Journal, workbench: Workbench, library: Library, rules: str, prompts: Prompts) -> None:
+    def __init__(
+        self, journal: Journal, workbench: Workbench, library: Library, rules: str, prompts: Prompts, most_briefs: int
+    ) -> None:
         self.workbench = workbench
-        self.guidance = "\n\n".join(filter(None, [rules, catalogue(library, prompts)]))
+        split = prompts.note("may_dispatch", path=library.skills[DISPATCH].path) if DISPATCH in library.skills else ""
+        self.guidance = "\n\n".join(filter(None, [rules, catalogue(library, prompts), split]))
         # With no checkout, the editor is still good for reading skills.
         viewer = [tool for tool in prompts.tools if tool["name"] == EDITOR and library.skills]
         self.tools = prompts.tools if workbench.usable else viewer
         self._journal, self._library, self._prompts = journal, library, prompts
+        self._most_briefs, self._briefs_seen = most_briefs, b""
         self._unpacked: dict[str, Checkout] = {}
 
     def use_named(self, text: str) -> list[str]:
@@ -56,6 +62,8 @@ class Toolbox:
         ran = await run_tool(checkout, _relocated(call, checkout))
         if BROWSER in self._journal.state.skills and ran.writes != "no":
             await self._note_view(checkout)
+        if DISPATCH in self._unpacked and ran.writes != "no" and (remark := await self._note_briefs(checkout)):
+            ran.output += f"\n{remark}"
         return ran
 
     def _use(self, shelved: Shelved) -> None:
@@ -76,6 +84,23 @@ class Toolbox:
                 output, image = await editor.show(files[edit.path], edit)
                 return ToolRan(call_id=call["id"], action=f"view {edit.path}", output=output, image=image, failed=False)
         raise LoopbotError(self._prompts.note("only_skills", files=", ".join(list(files)[:50]) or f"{SHELF}/NAME/…"))
+
+    async def _note_briefs(self, checkout: Checkout) -> str:
+        """They go into the journal at once, since the file would not outlast a restart."""
+        try:
+            data = await checkout.read(f"{checkout.scratch}/{BRIEFS}", limits.SKILL)
+        except LoopbotError:
+            return ""
+        if data == self._briefs_seen:
+            return ""
+        self._briefs_seen = data
+        try:
+            briefs = read_briefs(data, self._most_briefs)
+        except LoopbotError as error:
+            self._journal.add(Briefed(briefs=[]))
+            return self._prompts.note("briefs_refused", why=clip(str(error), 1000))
+        self._journal.add(Briefed(briefs=briefs))
+        return self._prompts.note("briefs_taken", count=len(briefs))
 
     async def _note_view(self, checkout: Checkout) -> None:
         with contextlib.suppress(LoopbotError, ValidationError):

@@ -35,6 +35,8 @@ async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     if EVERYTHING.fullmatch(command.text):
         return await brake.pull(parts, asked)
     subject = await named(parts, asked, command.text)
+    if isinstance(subject, Run) and subject.parent_id and not command.text:  # in the family's thread
+        subject = await named(parts, asked, f"R{subject.parent_id}")
     name = (await parts.directory.person(asked.user)).name
 
     def halt(session: Session) -> None:
@@ -112,7 +114,10 @@ async def again(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     run = await visible_run(parts, asked, command.text)
     if run.ending in (None, "done", "answered") or run.outcome["accepted"] or not run.channel:
         raise UsageError(f"R{run.id} did not stop short in Slack, so there is nothing to try again.")
-    spec = RunSpec.model_validate(run.spec).model_copy(update={"sequel": Sequel(retry=True), "card": None})
+    if run.orders:
+        raise UsageError(f"R{run.id} handed its work to other runs. Name the one to try again.")
+    afresh = {"sequel": Sequel(retry=True), "card": None, "quiet": run.spec["quiet"] and not run.parent_id}
+    spec = RunSpec.model_validate(run.spec).model_copy(update=afresh)
     await require_budget(parts, asked, spec.caps.usd)
 
     def retry(session: Session) -> None:

@@ -11,9 +11,10 @@ from bot.commands.seeing import reply_lines
 from bot.config import Repo
 from bot.errors import LoopbotError
 from bot.loops.parts import Parts
+from bot.loops.timed.chores import CHORES
 from bot.money import dollars, micro
 from bot.skills.format import Skill
-from bot.skills.library import Library
+from bot.skills.library import BROWSER, DISPATCH, Library, built_in
 from bot.skills.sources import Commit
 from bot.slack.content import code, escape
 from bot.store.database import Work
@@ -36,10 +37,11 @@ async def skills(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
 
 async def on_listing(parts: Parts, item: Inbox) -> Work[None]:
-    built_in, operators = Library(), Library()
-    await built_in.add_browser()
+    operators, own = Library(), Library({name: await built_in(name) for name in (BROWSER, DISPATCH)})
     await operators.add_folder(parts.config.skills)
-    lines = _section("Built in", built_in)
+    lines = _section("Built in", own)
+    for name, chore in CHORES.items():
+        lines.append(f"{_line((await built_in(name)).skill)} Start it with {code(f'{chore.example} --repo NAME')}.")
     if not parts.benches.workspaces.chromium:
         lines.append(":warning: The browser is not offered until the operator installs Chromium.")
     if parts.config.skills:

@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 from bot import values
 from bot.commands import control, seeing
 from bot.commands.asked import Asked, Verb
+from bot.commands.goals import repo_for
 from bot.commands.grammar import Command, unquoted
 from bot.commands.targets import ID
 from bot.commands.timing import LOOP_SHAPE, SCHEDULE_SHAPE, loop_timing, schedule_timing
@@ -19,11 +20,14 @@ from bot.loops.expiry import LIFETIME
 from bot.loops.parts import Parts
 from bot.loops.routines import LIVING, reschedule, start_loop
 from bot.loops.timed.card import loop_card
+from bot.loops.timed.chores import chore_in
+from bot.loops.timed.issues import on_github
 from bot.loops.timed.sources import source_named
 from bot.loops.timed.spec import TimedSpec, place_for
 from bot.loops.turn import default_repo
 from bot.loops.watch import watch_of
 from bot.schedule import Schedule, parse_when
+from bot.skills.library import TRIAGE, UPKEEP
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
@@ -92,7 +96,10 @@ async def _spec(parts: Parts, asked: Asked, command: Command, text: str, zone: s
     spec = TimedSpec(text=text, condition=option("if"), script=option("run"))
     if name := option("source"):
         spec.source = source_named(parts.config, parts.settings, name)
-    if name := option("repo"):
+    spec.chore = None if spec.script else chore_in(text, parts.config.repos)
+    if spec.chore:
+        spec.repo = await repo_for(parts, asked, command)
+    elif name := option("repo"):
         spec.repo = parts.config.repo(name).name
     else:
         watch = await parts.db.transact(partial(watch_of, channel=asked.place.channel))
@@ -103,7 +110,11 @@ async def _spec(parts: Parts, asked: Asked, command: Command, text: str, zone: s
         else:
             spec.until_time = _moment(until, zone)
             spec.until_words = None if spec.until_time else until
-    if spec.commands:
+    if spec.chore and (spec.source or (spec.until_words and spec.chore != UPKEEP)):
+        raise UsageError(f"{spec.chore} takes no --source, and its --until is a time or a command in backticks.")
+    if spec.chore == TRIAGE and spec.repo:
+        on_github(parts, spec.repo)
+    if spec.commands or spec.chore:
         await parts.benches.workspaces.self_test()
     return spec.model_dump()
 

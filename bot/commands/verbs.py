@@ -5,7 +5,7 @@ import re
 
 from sqlmodel import Session
 
-from bot.commands import control, digests, goals, reports, seeing, skills, suggestions, timed, watching
+from bot.commands import control, digests, goals, issues, reports, seeing, skills, suggestions, timed, watching
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command, as_typed, parse, unquoted
 from bot.errors import LoopbotError, Unavailable, UsageError
@@ -27,7 +27,7 @@ async def help_(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
 
 _HELP = Verb("help", help_, "/loopbot help", "this list", needs="stop", shape=r"[?!.]*")
-_GROUPS = (goals, timed, watching, digests, reports, seeing, control, skills, suggestions)
+_GROUPS = (goals, timed, issues, watching, digests, reports, seeing, control, skills, suggestions)
 VERBS: dict[str, Verb] = {verb.name: verb for group in _GROUPS for verb in group.VERBS} | {"help": _HELP}
 
 

@@ -10,9 +10,12 @@ from bot.access import is_person
 from bot.errors import LoopbotError
 from bot.loops.buttons import button
 from bot.loops.parts import Parts
+from bot.loops.roster import roster
 from bot.loops.threads import adopt_threads, card_key, place_of
 from bot.model.spending import spent_by_run
 from bot.money import dollars, micro
+from bot.runs.family import family_of
+from bot.runs.journal import AT_ITS_PARTS
 from bot.runs.queue import CARDS
 from bot.runs.spec import RunSpec
 from bot.runs.trail import trail_of
@@ -51,7 +54,9 @@ async def has_guests(parts: Parts, channel: str) -> bool:
 def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> None:
     run = session.get_one(Run, run_id, with_for_update=True)
     run.card_stale = False
-    if not run.spec["quiet"]:
+    if run.parent_id:  # one status message for the family
+        show_card(session, parts, run.parent_id, guests)
+    elif not run.spec["quiet"]:
         show(session, card_key(run), place_of(run), run_card(session, parts, run, guests))
 
 
@@ -61,26 +66,29 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
     trail = trail_of(session, run.id)
     spec.caps = spec.caps.under(trail.skills)
     money = f"{dollars(spent.amount)} of {dollars(micro(spec.caps.usd))}"
-    facts = [f"R{run.id}", f"round {max(run.rounds, 1)} of {spec.caps.rounds}", money]
+    stage = counted(len(run.orders), "part") if run.orders else f"round {max(run.rounds, 1)} of {spec.caps.rounds}"
+    facts = [f"R{run.id}", stage, money]
     if trail.skills and not guests:
         facts.append("using " + ", ".join(code(terms.name) for terms in trail.skills[:5]))
     if spec.origin and spec.origin.channel != run.channel:
         facts.append(content.link(parts.slack.permalink(**spec.origin.model_dump()), "the message"))
     if run.ending:
         status = f"{ICONS.get(run.ending, ':warning:')} {run.ending.capitalize()}"
-    elif run.state == "waiting":
+    elif run.state == "waiting" and not (run.orders and run.activity == AT_ITS_PARTS):
         status = f":double_vertical_bar: Waiting. {'' if guests else escape(run.activity)}"
     else:
         status = f":hourglass_flowing_sand: {escape(run.activity)}"
-    if spec.kind == "turn" and run.ending:
+    if spec.kind == "turn" and run.ending and not run.orders:
         return Content(text=status, blocks=content.context(" · ".join([status, *facts])))
 
     subject = escape(headline(spec.task, 300) if spec.kind == "goal" else spec.title.removeprefix("Fix: "))
-    lines = [] if spec.kind == "turn" else [f"*{DOING[spec.kind]}:* {subject}"]
+    lines = [] if spec.kind == "turn" and not run.orders else [f"*{DOING[spec.kind]}:* {subject}"]
     if spec.kind == "goal":
         lines += [*terms_of(spec, trail.frozen, guests), *map(escape, spec.remarks)]
     for mark in trail.marks[-10:]:
         lines.append(f"• {mark.label}: {mark.result}" + ("" if guests else f". {escape(headline(mark.reason, 160))}"))
+    if run.orders:
+        lines += roster(session, family_of(session, run.id), guests=guests)
     blocks = content.section("\n".join([*lines, status])) + content.context(" · ".join(facts))
     if not run.ending:
         blocks += content.buttons(button("Stop", f"stop R{run.id}", "danger"))

@@ -11,24 +11,29 @@ from bot.errors import LoopbotError, Unavailable
 from bot.feedback.states import State
 from bot.loops import replies
 from bot.loops.cards import has_guests, show_card
+from bot.loops.children import advance, note_what_children_heard, room_for_pulls
 from bot.loops.feedback.fixes import dispatch
 from bot.loops.parts import Parts
-from bot.loops.publishing import BranchMoved, keep_pull, publish, worth_publishing
+from bot.loops.publishing import BranchMoved, keep_pull, publish, pull_of, worth_publishing
 from bot.loops.pulls.answering import reply_to_reviewers
 from bot.loops.replies import Result
+from bot.loops.roster import roster
 from bot.loops.threads import adopt_threads, aside, place_of
 from bot.loops.turn import pass_on_late_steering
 from bot.model.spending import spent_by_run
+from bot.runs.family import family_of
+from bot.runs.queue import CARDS
 from bot.runs.receipt import receipt
 from bot.runs.spec import Outcome, RunSpec
 from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, attach, post
-from bot.store.database import Work
+from bot.store.database import Work, ring
 from bot.store.tables import Inbox, Loop, Report, Run
 
 MOST_MESSAGES = 4  # a longer answer goes on in a file
 CARD_SECONDS = 30  # how long a reply waits for the status card that it should stand under
+ROOM_SECONDS = 10
 
 
 async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
@@ -36,19 +41,16 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
     run = result.run
     if not (run.thread_ts or result.spec.quiet) and time.time() < item.created + CARD_SECONDS:
         raise Unavailable("Its status card is not posted yet.", retry_after=0.2)
-    if worth_publishing(result.outcome, run.ending):
-        try:
-            result = replace(result, pull=await publish(parts, run))
-        except Unavailable:
-            raise
-        except LoopbotError as error:
-            result = replace(result, unpublished=str(error), overtaken=isinstance(error, BranchMoved))
+    if result.family and result.family.busy:
+        raise Unavailable("Its children have yet to end.", retry_after=0.2)
+    if not result.family and worth_publishing(result.outcome, run.ending):
+        result = await _published(parts, result)
     replied = await reply_to_reviewers(parts, result)
 
     answer = await asyncio.to_thread(replies.answer, result)
     place = details = place_of(run)
     guests = await has_guests(parts, place.channel)
-    if guests and result.outcome.base:
+    if guests and (result.outcome.base or result.family):
         reader = loop.owner if loop else run.person
         details = Place(await aside(parts, place.channel, loop.spec.get("report_to") if loop else None, reader or ""))
 
@@ -69,9 +71,47 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
         if run.report_id:
             session.get_one(Report, run.report_id).state = State.PROPOSED if result.pull else State.UNFIXED
             dispatch(session, parts)
+        if result.family:
+            note_what_children_heard(session, run)
         pass_on_late_steering(session, run)
 
     return conclude
+
+
+async def after_child(parts: Parts, child: Run) -> Work[None]:
+    """It publishes, and says nothing: its parent speaks for the family."""
+
+    def load(session: Session) -> tuple[Result, Run, int]:
+        result, _ = load_result(session, child.id)
+        return result, session.get_one(Run, child.parent_id), room_for_pulls(session, parts.config, child.repo)
+
+    result, parent, room = await parts.db.transact(load)
+    if worth_publishing(result.outcome, child.ending):
+        if not (room or parent.ending):  # other work took its room meanwhile
+            raise Unavailable("Too many pull requests await review.", retry_after=ROOM_SECONDS)
+        result = await _published(parts, result) if room else replace(result, unpublished="Too many await review.")
+
+    def conclude(session: Session) -> None:
+        run = session.get_one(Run, child.id, with_for_update=True)
+        if result.pull:
+            keep_pull(session, result.pull)
+            run.channel, run.thread_ts = parent.channel, parent.thread_ts  # where news of it will go
+        if result.unpublished:
+            run.reason = f"It has no pull request. {result.unpublished} {run.reason}"
+        advance(session, parts, parent.id)
+        run.card_stale = True
+        ring(session, CARDS)
+
+    return conclude
+
+
+async def _published(parts: Parts, result: Result) -> Result:
+    try:
+        return replace(result, pull=await publish(parts, result.run))
+    except Unavailable:
+        raise
+    except LoopbotError as error:
+        return replace(result, unpublished=str(error), overtaken=isinstance(error, BranchMoved))
 
 
 def load_result(session: Session, run_id: int) -> tuple[Result, Loop | None]:
@@ -79,7 +119,11 @@ def load_result(session: Session, run_id: int) -> tuple[Result, Loop | None]:
     run = session.get_one(Run, run_id)
     spec, outcome = RunSpec.model_validate(run.spec), Outcome.model_validate(run.outcome)
     loop = session.get(Loop, run.loop_id) if run.loop_id else None
-    return Result(run, spec, outcome, receipt(run, spent_by_run(session, run_id))), loop
+    result = Result(run, spec, outcome, receipt(run, spent_by_run(session, run_id)))
+    if run.orders:
+        family = family_of(session, run.id)
+        result = replace(result, family=family, roster=roster(session, family, reasons=True))
+    return result, loop
 
 
 def tell(session: Session, key: str, place: Place, result: Result, answer: list[Content]) -> None:
@@ -91,5 +135,6 @@ def tell(session: Session, key: str, place: Place, result: Result, answer: list[
     if result.only_an_answer:
         return
     post(session, key, place, replies.account(result))
-    if run.patch and not result.pull:
-        attach(session, f"{key}:patch", place, f"R{run.id}.patch", run.patch, "The patch, for git apply")
+    for own in result.family.children if result.family else [] if result.pull else [run]:
+        if own.patch and not (own.parent_id and pull_of(session, own.repo, own.spec["branch"])):
+            attach(session, f"{key}:patch:{own.id}", place, f"R{own.id}.patch", own.patch, "The patch, for git apply")

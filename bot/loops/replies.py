@@ -1,10 +1,12 @@
 """What the thread is told when a run has ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.loops.buttons import button
 from bot.loops.pulls.history import FIX_CI, REBASE
 from bot.money import dollars, micro
+from bot.runs.family import Family
 from bot.runs.receipt import Line
 from bot.runs.spec import Outcome, RunSpec
 from bot.slack import content
@@ -38,9 +40,13 @@ class Result:
     pull: Pull | None = None
     unpublished: str = ""  # why the branch could not be pushed
     overtaken: bool = False  # the reason is that the branch moved meanwhile
+    family: Family | None = None  # if it had children
+    roster: Sequence[str] = ()
 
     @property
     def heading(self) -> str:
+        if self.run.ending == "done" and self.family:
+            return DONE["goal"] if self.spec.kind == "goal" else "Done"
         if self.run.ending == "done" and not self.outcome.accepted:
             return "Nothing to do"
         if self.run.ending == "done":
@@ -63,6 +69,9 @@ def account(result: Result) -> Content:
     run, outcome = result.run, result.outcome
     icon = ":white_check_mark:" if run.ending == "done" else ":warning:"
     blocks = content.section(f"{icon} *{result.heading}.* {escape(clip(run.reason, 1500))}\n{_whereabouts(result)}")
+    if result.family:
+        lines = [_line(line) for line in result.receipt if line.label != "Commit"]  # the children's are published
+        return Content(text=result.heading, blocks=blocks + content.section("\n".join([*result.roster, *lines])))
     if outcome.accepted and result.spec.kind != "turn":
         blocks += content.section(escape(clip(outcome.summary, 1200)))
     blocks += content.section("\n".join(map(_line, result.receipt)))

@@ -70,4 +70,12 @@ def stop_loop(session: Session, loop: Loop, by: str) -> None:
     loop.state, loop.note, loop.key = "stopped", f"stopped by {by}", None
     for run_id in session.exec(select(Run.id).where(Run.loop_id == loop.id, LIVE)).all():
         stop_run(session, run_id, by)
+    if loop.kind == "watch":  # its digests end next, so that the caller can still name them
+        receive(session, "unwatched", str(loop.id), {"loop": loop.id})
     ring(session, LOOPS)
+
+
+def stop_digests_of(session: Session, watch_id: int) -> None:
+    for digest in session.exec(select(Loop).where(LIVING, Loop.kind == "digest")).all():
+        if digest.spec.get("watch") == watch_id:
+            stop_loop(session, digest, f"the end of L{watch_id}")

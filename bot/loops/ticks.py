@@ -8,14 +8,16 @@ from sqlmodel import Session, col, delete, select
 
 from bot.clock import Clock
 from bot.errors import LoopbotError, Unavailable
+from bot.loops.children import advance_all, after_handing_out
 from bot.loops.due import LOOK_SECONDS, fire_due
-from bot.loops.endings import after_ending
+from bot.loops.endings import after_child, after_ending
 from bot.loops.kinds import KINDS
 from bot.loops.parts import Handlers, Parts
-from bot.loops.routines import CLOCK, TIMED, fire
+from bot.loops.routines import CLOCK, TIMED, fire, stop_digests_of
 from bot.loops.strikes import clear_strikes, strike
-from bot.loops.timed.ending import after_tick_run
+from bot.loops.timed.ending import after_tick_family, after_tick_run
 from bot.loops.timed.tick import SKILL
+from bot.skills.library import UPKEEP
 from bot.store.brake import BRAKED_SECONDS, why_halted
 from bot.store.database import Work, ring
 from bot.store.inbox import notify
@@ -31,6 +33,7 @@ async def keep_time(parts: Parts) -> None:
             while True:
                 try:
                     clock.wake_at(await parts.db.transact(lambda session: fire_due(session, time.time())))
+                    await advance_all(parts)
                 except Unavailable as outage:
                     log.warning("%s", outage)
                 await bell.wait(LOOK_SECONDS)
@@ -74,15 +77,21 @@ async def after_run(parts: Parts, item: Inbox) -> Effect | None:
         return run, session.get(Loop, run.loop_id) if run.loop_id else None
 
     run, loop = await parts.db.transact(load)
-    if not loop or run.spec.get("skill") != SKILL:
+    if run.parent_id:
+        return await after_child(parts, run)
+    if not (loop and loop.kind in TIMED and (run.orders or run.spec.get("skill") in (SKILL, UPKEEP))):
         return await after_ending(parts, item)
-    effect = await after_tick_run(parts, item, loop, run)
+    effect = await (after_tick_family if run.orders else after_tick_run)(parts, item, loop, run)
 
     def finish(session: Session) -> None:
         effect(session)
         ring(session, CLOCK)
 
     return finish
+
+
+async def after_unwatching(parts: Parts, item: Inbox) -> Work[None]:
+    return partial(stop_digests_of, watch_id=item.payload["loop"])
 
 
 def _mind_the_brake(session: Session) -> None:
@@ -105,4 +114,9 @@ def _failed(session: Session, loop_id: int, key: str, reason: str) -> None:
         notify(session, key, f"L{loop.id} failed. {reason}", person=loop.owner)
 
 
-HANDLERS: Handlers = {"tick": after_tick, "ending": after_run}
+HANDLERS: Handlers = {
+    "tick": after_tick,
+    "ending": after_run,
+    "family": after_handing_out,
+    "unwatched": after_unwatching,
+}

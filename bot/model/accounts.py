@@ -36,6 +36,7 @@ class Account:
     loop_id: int | None = None
     loop_owner: str | None = None
     person: str | None = None
+    parent: Limit | None = None  # a child run also spends its parent's budget
 
     def limits(self, caps: Caps, day: str) -> list[Limit]:
         def kept(cap: float) -> int:
@@ -49,8 +50,12 @@ class Account:
             key, name = f"{day}/person/{self.person}", "the daily budget for one person"
             found.append(Limit(key, micro(caps.person_usd), name, "person_usd", self.person))
         if self.run_id:
-            found.append(Limit(f"run/{self.run_id}", self.run_cap, "the run's budget", None, calls=self.run_calls))
-        return found
+            found.append(run_limit(self.run_id, self.run_cap, self.run_calls))
+        return [*found, self.parent] if self.parent else found
+
+
+def run_limit(run_id: int, cap: int, calls: int, name: str = "the run's budget") -> Limit:
+    return Limit(f"run/{run_id}", cap, name, None, calls=calls)
 
 
 def day_of(moment: float) -> str:

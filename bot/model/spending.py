@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlmodel import Session, col, func, select
 
-from bot.store.tables import Spend
+from bot.store.tables import Run, Spend
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,9 @@ class Spent:
 
 
 def spent_by_run(session: Session, run_id: int, *, in_flight: bool = True) -> Spent:
-    query = select(func.count(), func.coalesce(func.sum(Spend.amount), 0)).where(Spend.run_id == run_id)
+    """With its children."""
+    family = select(Run.id).where((col(Run.id) == run_id) | (col(Run.parent_id) == run_id))
+    query = select(func.count(), func.coalesce(func.sum(Spend.amount), 0)).where(col(Spend.run_id).in_(family))
     calls, amount = session.exec(query if in_flight else query.where(Spend.state != "held")).one()
     return Spent(calls, int(amount))
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from bot.gates.done import Finding, Review
 from bot.gates.outcomes import Step
 from bot.model.request import Block
+from bot.runs.briefs import Brief
 from bot.skills.format import Terms
 from bot.verify.camera import Pictures, View
 
@@ -77,6 +78,28 @@ class Framed(_Entry):
     view: View
 
 
+class Briefed(_Entry):
+    """What the agent's file of briefs holds now. They count when it hands over."""
+
+    kind: Literal["briefed"] = "briefed"
+    briefs: list[Brief]
+
+
+class Gathered(_Entry):
+    """The work of all its children, which its own gates then judge."""
+
+    kind: Literal["gathered"] = "gathered"
+    patch: bytes
+
+
+class Bumped(_Entry):
+    """A script's change of a version: the only patch that setup is ever run on."""
+
+    kind: Literal["bumped"] = "bumped"
+    base: str
+    patch: bytes
+
+
 class Pictured(_Entry):
     kind: Literal["pictured"] = "pictured"
     pictures: Pictures
@@ -114,6 +137,6 @@ class Reviewed(_Entry):
     review: Review
 
 
-_Talk = Opened | Told | Steered | Replied | ToolRan | SkillUsed | Framed
-Entry = Began | _Talk | Saved | RoundBegan | HandedOver | Pictured | Examined | Reviewed
+_Talk = Opened | Told | Steered | Replied | ToolRan | SkillUsed | Framed | Briefed
+Entry = Bumped | Began | Gathered | _Talk | Saved | RoundBegan | HandedOver | Pictured | Examined | Reviewed
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

@@ -13,11 +13,11 @@ from bot.errors import Unavailable
 from bot.gates.caps import RunCaps
 from bot.gates.done import Ending
 from bot.model import ledger
-from bot.model.accounts import Account
+from bot.model.accounts import Account, run_limit
 from bot.model.failures import CapReached
 from bot.money import micro
 from bot.runs.entries import Entry
-from bot.runs.queue import CARDS, LEASE_SECONDS, LIVE, RUNS, read_journal
+from bot.runs.queue import CARDS, LEASE_SECONDS, LIVE, RUNS, read_journal, stop_children
 from bot.runs.spec import RunSpec
 from bot.runs.state import RunState
 from bot.runs.turnstile import Turnstile
@@ -27,6 +27,9 @@ from bot.store.inbox import notify, receive
 from bot.store.tables import Loop, Run, Spend, Steer
 
 T = TypeVar("T")
+
+AT_ITS_PARTS = "Working on its parts"
+LONGEST_SLEEP = 86_400  # of a parent, which is woken when its children are over
 
 # Matching the journal's length too means that nothing is written after a transaction that failed.
 _FENCE = update(Run).where(
@@ -78,8 +81,11 @@ class Journal:
     @property
     def account(self) -> Account:
         run, caps = self.run, self.caps
+        # A child is given its parent's caps, which its own skills may then lower for it alone.
+        given = (micro(self.spec.caps.usd), self.spec.caps.model_calls)
+        parent = run_limit(run.parent_id, *given, "the family's budget") if run.parent_id else None
         return Account(
-            self.commit, run.id, micro(caps.usd), caps.model_calls, run.loop_id, self._loop_owner, run.person
+            self.commit, run.id, micro(caps.usd), caps.model_calls, run.loop_id, self._loop_owner, run.person, parent
         )
 
     @property
@@ -160,16 +166,31 @@ class Journal:
         """Give up the slot until the outage may be over."""
 
         def tell(session: Session) -> None:
+            if outage.needs_operator:
+                notify(session, outage.key, str(outage))
+
+        await self._wait(str(outage), outage.retry_after, tell)
+
+    async def wait_for_children(self) -> None:
+        """Its orders commit together with the request that they be carried out."""
+
+        def ask(session: Session) -> None:
+            receive(session, "family", f"{self.run.id}/{self.run.lease}", {"run": self.run.id})
+
+        orders = self.run.orders or [brief.model_dump() for brief in self.state.briefs]
+        await self._wait(AT_ITS_PARTS, LONGEST_SLEEP, ask, orders=orders)
+
+    async def _wait(self, activity: str, seconds: float, tell: Work[None], **columns: Any) -> None:
+        def leave(session: Session) -> None:
             ring(session, CARDS)
             # A stop that came meanwhile must not wait with it.
             session.exec(
                 update(Run).where(col(Run.id) == self.run.id, col(Run.stopped_by).is_not(None)).values(not_before=0)
             )
-            if outage.needs_operator:
-                notify(session, outage.key, str(outage))
+            tell(session)
 
-        self.activity = str(outage)
-        await self.commit(tell, state="waiting", lease_until=0, not_before=time.time() + outage.retry_after)
+        self.activity = activity
+        await self.commit(leave, state="waiting", lease_until=0, not_before=time.time() + seconds, **columns)
 
     async def release(self) -> None:
         self.activity = "Queued"
@@ -181,15 +202,20 @@ class Journal:
         def follow(session: Session) -> None:
             ring(session, CARDS)
             ring(session, RUNS)
+            if self.run.orders:
+                stop_children(session, self.run.id, f"the end of R{self.run.id}")
             if self.run.channel:
-                receive(session, "ending", str(self.run.id), {"run": self.run.id})
-            if self.run.channel and best.pictures:
+                # Children publish in turn, so that two never take the last room for a pull request.
+                lane = f"children:{self.run.repo}" if self.run.parent_id else None
+                receive(session, "ending", str(self.run.id), {"run": self.run.id}, lane=lane)
+            if self.run.channel and best.pictures and not self.run.parent_id:
                 taken = {"run": self.run.id, "pictures": best.pictures.model_dump()}
                 receive(session, "pictures", str(self.run.id), taken, lane=f"ending:{self.run.id}")
 
-        last = ending.accepted or ending.name == "answered"
+        last = ending.accepted or ending.name == "answered" or (self.run.orders and self.state.rounds)
         best = self.state.rounds[-1] if last else self.state.best()
         outcome = self.state.outcome(best, accepted=ending.accepted).model_dump(mode="json")
         self.activity = ""
-        result = {"ending": ending.name, "reason": ending.reason, "outcome": outcome, "patch": best.patch or None}
+        patch = None if self.run.orders else best.patch or None  # the children have published theirs
+        result = {"ending": ending.name, "reason": ending.reason, "outcome": outcome, "patch": patch}
         await self.commit(follow, state="ended", ended=time.time(), lease_until=0, **result)

@@ -11,12 +11,16 @@ from bot.runs.entries import ENTRY, Entry
 from bot.runs.spec import RunSpec
 from bot.store import tables
 from bot.store.database import ring
-from bot.store.tables import Json, Run, Spend, Steer
+from bot.store.inbox_worker import UNFINISHED
+from bot.store.tables import Inbox, Json, Run, Spend, Steer
+from bot.workspace.dependencies import Upgrade
 
 RUNS = "runs"  # rung when a run may be ready for a worker
 CARDS = "cards"  # rung when a status card should not wait for its next refresh
 LEASE_SECONDS = 30
 LIVE = col(Run.state).in_(("queued", "running", "waiting"))
+_UNTOLD = select(col(Inbox.payload)["run"].as_integer()).where(UNFINISHED, Inbox.kind == "ending")
+UNSETTLED = LIVE | col(Run.id).in_(_UNTOLD)  # at work, or its ending has yet to be dealt with
 
 
 def bell_of(run_id: int) -> str:
@@ -33,16 +37,39 @@ def start_run(session: Session, spec: RunSpec, **columns: Any) -> Run:
 
 
 def stop_run(session: Session, run_id: int, by: str) -> bool:
-    """False if it has already ended or been stopped."""
+    """With its children. False if it has already ended or been stopped."""
     stop = update(Run).where(col(Run.id) == run_id, LIVE, col(Run.stopped_by).is_(None))
     ring(session, bell_of(run_id))
     ring(session, RUNS)
-    return session.exec(stop.values(stopped_by=by, not_before=0)).rowcount > 0
+    stopped = session.exec(stop.values(stopped_by=by, not_before=0)).rowcount > 0
+    stop_children(session, run_id, by)
+    return stopped
+
+
+def stop_children(session: Session, run_id: int, by: str) -> None:
+    for child in _live_children(session, run_id):
+        stop_run(session, child, by)
 
 
 def steer_run(session: Session, run_id: int, text: str, files: list[Json], message: Json) -> None:
     session.add(Steer(run_id=run_id, text=text, files=files, message=message))
     ring(session, bell_of(run_id))
+    for child in _live_children(session, run_id):
+        steer_run(session, child, text, files, message)
+
+
+def upgrade_on_branch(session: Session, spec: RunSpec) -> Upgrade | None:
+    """Later work on an upgrade's pull request needs the new version too."""
+    if not (spec.branch and (spec.start or spec.sequel)):
+        return None
+    first = select(Run.spec).where(
+        col(Run.parent_id).is_not(None), Run.repo == spec.repo, col(Run.spec)["branch"].as_string() == spec.branch
+    )
+    return RunSpec.model_validate(found).upgrade if (found := session.exec(first).first()) else None
+
+
+def _live_children(session: Session, run_id: int) -> Sequence[int]:
+    return session.exec(select(Run.id).where(Run.parent_id == run_id, LIVE)).all()
 
 
 def unattended(session: Session) -> Sequence[tuple[int, int, int, str | None]]:

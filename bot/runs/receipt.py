@@ -60,7 +60,8 @@ def proof_lines(proof: Proof) -> list[Line]:
 
 
 def cost_of(run: Run, spent: Spent) -> str:
-    return f"{dollars(spent.amount)}, {counted(spent.calls, 'model call')}, {counted(run.rounds, 'round')}"
+    work = counted(len(run.orders), "part") if run.orders else counted(run.rounds, "round")
+    return f"{dollars(spent.amount)}, {counted(spent.calls, 'model call')}, {work}"
 
 
 def _listed(label: str, text: str, items: list[str]) -> Line:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from bot.gates.caps import RunCaps
 from bot.gates.done import Finding, Review
 from bot.model.request import Block
+from bot.workspace.dependencies import Upgrade
 
 
 class Goal(BaseModel):
@@ -57,6 +58,8 @@ class RunSpec(BaseModel):
     start: str | None = None  # a commit to work from, in place of the tip of the repository's branch
     onto: str | None = None  # the branch that its pull request is for, if not the repository's
     sequel: Sequel | None = None
+    is_part: bool = False  # its task comes from a parent's order, also when it is tried again by itself
+    upgrade: Upgrade | None = None  # a script makes this change before the agent is asked
 
 
 class Outcome(BaseModel):

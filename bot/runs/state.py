@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.gates.done import Finding, Review
+from bot.gates.done import GIVING_UP, Finding, Review
 from bot.gates.outcomes import Event, Restart, Round
 from bot.gates.progress import Stall, best_round, find_stall
 from bot.runs import entries
+from bot.runs.briefs import Brief
 from bot.runs.conversation import Conversation
 from bot.runs.spec import Outcome
 from bot.skills.format import Terms
@@ -47,6 +48,8 @@ class RunState:
         self.steers: list[entries.Steered] = []
         self.stall: Stall | None = None
         self.skills: dict[str, Terms] = {}
+        self.briefs: list[Brief] = []
+        self.bumped: entries.Bumped | None = None
         self.view: View | None = None
         self.pictures: Pictures | None = None  # the latest
         self._conversation: Conversation | None = None
@@ -66,6 +69,13 @@ class RunState:
     @property
     def steered(self) -> int:
         return self.steers[-1].steer_id if self.steers else 0
+
+    @property
+    def dispatches(self) -> bool:
+        """Whether the agent has handed over with briefs, in place of a change of its own."""
+        handover = self.rounds[-1].handover
+        words = handover.last_words if handover else ""
+        return bool(self.briefs and words and not self.patch and not GIVING_UP.search(words))
 
     def apply(self, entry: entries.Entry) -> None:
         match entry:
@@ -89,6 +99,12 @@ class RunState:
                 self.skills[entry.terms.name] = entry.terms
             case entries.Framed():
                 self.view = entry.view
+            case entries.Briefed():
+                self.briefs = entry.briefs
+            case entries.Gathered():
+                self.rounds[-1].patch = entry.patch
+            case entries.Bumped():
+                self.bumped = entry
             case entries.Pictured():
                 self.pictures = self.rounds[-1].pictures = entry.pictures
             case entries.Saved():

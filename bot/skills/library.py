@@ -15,7 +15,8 @@ from bot.skills.format import Skill, read_skill, slug
 from bot.skills.sources import Commit, Folder, Source
 
 SHELF = "/tmp/skills"  # where the agent finds a skill's files
-BROWSER = "browser"  # the other built-in skills are the harness's own prompts
+BROWSER, DISPATCH = "browser", "dispatch-work"  # the other built-in skills are the harness's own prompts
+UPGRADE, TRIAGE, UPKEEP = "upgrade-dependencies", "triage-issues", "repository-upkeep"  # of loops
 REPOSITORY_FOLDERS = (".claude/skills", ".agents/skills")
 WEB_FILE = re.compile(r"\.(html?|s?css|less|[jt]sx|vue|svelte|astro|erb|ejs|hbs|jinja2?|twig|php|cshtml|heex)$")
 MOST_FILES = 1000
@@ -69,7 +70,7 @@ class Library:
             await self._add_all(commit, folder)
 
     async def add_browser(self) -> None:
-        self.skills.setdefault(BROWSER, await built_in_browser())
+        self.skills.setdefault(BROWSER, await built_in(BROWSER))
 
     def named_in(self, text: str) -> list[Shelved]:
         return [shelved for name, shelved in self.skills.items() if names(text, name)]
@@ -97,10 +98,14 @@ class Library:
                 self.broken[f"{folder}/SKILL.md"] = str(error)
 
 
+async def built_in(name: str) -> Shelved:
+    shelved = await _load(Folder(BUILT_IN), name)
+    assert shelved
+    return shelved
+
+
 async def built_in_browser() -> Shelved:
-    browser = await _load(Folder(BUILT_IN), BROWSER)
-    assert browser
-    return browser
+    return await built_in(BROWSER)
 
 
 def has_pages(commit: Commit) -> bool:

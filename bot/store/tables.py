@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Index, LargeBinary, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Column, Index, LargeBinary, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 Json = dict[str, Any]
@@ -137,6 +137,8 @@ class Attachment(SQLModel, table=True):
 
 
 class Run(Numbered, table=True):
+    __table_args__ = (UniqueConstraint("parent_id", "part", name="uq_run_part"),)
+
     kind: str  # fix, goal, turn
     spec: Json = Field(sa_type=JSON)
     repo: str | None = None
@@ -147,6 +149,9 @@ class Run(Numbered, table=True):
     thread_ts: str | None = Field(default=None, index=True)
     follows: int | None = Field(default=None, unique=True)  # a run has at most one sequel
     priority: int = 5  # lower goes first
+    orders: list[Json] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))  # for its children
+    parent_id: int | None = None
+    part: int | None = None  # which of its parent's orders it carries out
 
     state: str = Field(default="queued", index=True)  # queued, running, waiting, ended
     lease: int = 0

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -41,6 +41,7 @@ class Environment:
         self._folder = folder
         self._record = record
         self._archive = b""
+        self._others: dict[str, Environment] = {}  # by the commit that they are for
 
     @classmethod
     async def obtain(
@@ -82,9 +83,18 @@ class Environment:
         environment._archive = archive
         return environment
 
-    @asynccontextmanager
-    async def checkout(self, commit: str) -> AsyncIterator[Checkout]:
+    def since(self, base: str, old: "Environment") -> "Environment":
+        """The same, but `base` keeps its old packages, and so its baseline."""
+        environment = copy.copy(self)
+        environment.key, environment._others = old.key, {base: old}
+        return environment
+
+    def checkout(self, commit: str) -> AbstractAsyncContextManager[Checkout]:
         """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files."""
+        return self._others.get(commit, self)._checkout(commit)
+
+    @asynccontextmanager
+    async def _checkout(self, commit: str) -> AsyncIterator[Checkout]:
         os.utime(self._folder)
         async with self._open(commit) as (sandbox, tools):
             if self._is_stale(commit):

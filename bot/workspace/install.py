@@ -1,10 +1,13 @@
-"""Running a repository's setup: the only step with the network and with credentials."""
+"""The only sandbox with the network and with credentials, and running a repository's setup in it."""
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from bot import limits
 from bot.errors import LoopbotError
 from bot.workspace.credentials import Credentials, setup_variables
 from bot.workspace.host import tail
@@ -19,10 +22,54 @@ from bot.workspace.tools import Tools, ignore_file
 NOT_BUILT = ("*.lock", "package-lock.json", "pnpm-lock.yaml", ".yarn/", ".pnp.*", ".husky/", "*version*.py", ".npmrc")
 
 
-async def install(
+@dataclass(frozen=True)
+class Online:
+    """A sandbox with the network, the index settings and `setup_env`, at a commit that no model or stranger wrote."""
+
+    recipe: Recipe
+    sandbox: Sandbox
+    tools: Tools
+    network: Network
+    credentials: Credentials
+    setup_env: Mapping[str, str]
+
+    async def attempt(self, *steps: str) -> Reply:
+        sandbox, network, scratch = self.sandbox, self.network, self.sandbox.scratch
+        caches = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache")
+        env = {name: f"{scratch}/{name.lower()}" for name in caches}
+        env |= {"npm_config_globalconfig": f"{scratch}/npmrc", "XDG_CONFIG_DIRS": scratch, "UV_LINK_MODE": "copy"}
+        shell = self.recipe.shell(sandbox, env | network.variables | dict(self.setup_env))
+        first = (
+            f'cp {sandbox.offer("npmrc", network.npmrc.encode())} "$TMPDIR/npmrc"',
+            f'install -D {sandbox.offer("uv.toml", network.uv_toml.encode())} "$TMPDIR/uv/uv.toml"',
+            f"make_venv {shlex.quote(str(self.recipe.toolchain.python))}",
+        )
+        return await shell.run(" && ".join([*first, *steps]), sandbox.config.setup_seconds)
+
+    async def run(self, script: str, doing: str) -> str:
+        """Its output, without credentials."""
+        reply = await self.attempt(f"bash -ec {shlex.quote(script)}")
+        output = self.credentials.mask(reply.text)
+        if reply.status or reply.problem:
+            raise LoopbotError(f"{doing} failed. {reply.problem or tail(output, 1000)}")
+        return output
+
+    async def read(self, path: str, limit: int) -> bytes:
+        """A file that is to be published."""
+        data = await self.tools.call(f"{path} cannot be read", "read_file", path, str(limit), limit=limit + limits.KB)
+        text, before = (
+            os.fsdecode(data),
+            os.fsdecode(await self.tools.call("Git failed", "git show", f"HEAD:{path}", limit=limit)),
+        )
+        if self.credentials.mask(text).count("***") > self.credentials.mask(before).count("***"):
+            raise LoopbotError(f"The new {path} would hold a credential of the package index, so it is not used.")
+        return data
+
+
+@asynccontextmanager
+async def open_online(
     recipe: Recipe, commit: str, folder: Path, sandboxes: Sandboxes, variables: Mapping[str, str]
-) -> list[str]:
-    """Fill `folder`, and return the paths that setup built in the tree."""
+) -> AsyncIterator[Online]:
     network = network_settings(variables)
     credentials = Credentials(recipe.repo, variables, network)
     mirror = recipe.mirror
@@ -37,29 +84,24 @@ async def install(
             await tools.call(failure, "test -r", str(mount))
         arguments = (commit, await mirror.pack(commit), history["packed-refs"], history["shallow"])
         await tools.call(f"{commit[:12]} cannot be checked out", "create_tree", *arguments)
-        reply = await _run_setup(recipe, sandbox, network, setup_variables(recipe.repo, variables))
-        if reply.status or reply.problem:
-            raise LoopbotError(_explain(recipe, reply, credentials))
-        built = await tools.call("Setup damaged the checkout", "leftovers", ignore_file(*NOT_BUILT))
-    await credentials.scrub(folder)
-    return os.fsdecode(built).split("\0")[:-1]
+        yield Online(recipe, sandbox, tools, network, credentials, setup_variables(recipe.repo, variables))
 
 
-async def _run_setup(recipe: Recipe, sandbox: Sandbox, network: Network, setup_env: Mapping[str, str]) -> Reply:
-    scratch = sandbox.scratch
-    caches = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache")
-    env = {name: f"{scratch}/{name.lower()}" for name in caches}
-    env |= {"npm_config_globalconfig": f"{scratch}/npmrc", "XDG_CONFIG_DIRS": scratch, "UV_LINK_MODE": "copy"}
-    shell = recipe.shell(sandbox, env | network.variables | dict(setup_env))
+async def install(
+    recipe: Recipe, commit: str, folder: Path, sandboxes: Sandboxes, variables: Mapping[str, str]
+) -> list[str]:
+    """Fill `folder`, and return the paths that setup built in the tree."""
     mounted_python = any((mount / "bin/python").exists() for mount in repo_mounts(recipe.repo))
-    steps = (
-        f'cp {sandbox.offer("npmrc", network.npmrc.encode())} "$TMPDIR/npmrc"',
-        f'install -D {sandbox.offer("uv.toml", network.uv_toml.encode())} "$TMPDIR/uv/uv.toml"',
-        f"make_venv {shlex.quote(str(recipe.toolchain.python))}",
-        f"bash -ec {shlex.quote(recipe.setup)}",
-        f"finish_venv {shlex.quote(sandbox.root)} {'drop' if mounted_python else 'keep'}",
-    )
-    return await shell.run(" && ".join(steps), sandbox.config.setup_seconds)
+    async with open_online(recipe, commit, folder, sandboxes, variables) as online:
+        reply = await online.attempt(
+            f"bash -ec {shlex.quote(recipe.setup)}",
+            f"finish_venv {shlex.quote(online.sandbox.root)} {'drop' if mounted_python else 'keep'}",
+        )
+        if reply.status or reply.problem:
+            raise LoopbotError(_explain(recipe, reply, online.credentials))
+        built = await online.tools.call("Setup damaged the checkout", "leftovers", ignore_file(*NOT_BUILT))
+    await online.credentials.scrub(folder)
+    return os.fsdecode(built).split("\0")[:-1]
 
 
 def _explain(recipe: Recipe, reply: Reply, credentials: Credentials) -> str:

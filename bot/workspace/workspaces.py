@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import secrets
 import time
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from bot.workspace import host
 from bot.workspace.bubblewrap import Bubblewrap, explain_failure
 from bot.workspace.credentials import setup_variables
 from bot.workspace.environment import RECORD, Environment
+from bot.workspace.install import Online, open_online
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe, digest
 from bot.workspace.remote import Remote
@@ -61,15 +63,31 @@ class Workspaces:
         await mirror.update()
         return mirror
 
-    async def environment(self, repo: Repo, mirror: Mirror, commit: str) -> Environment:
+    async def environment(self, repo: Repo, mirror: Mirror, commit: str, *, bumped: bool = False) -> Environment:
         """Setup may run here, with the network and credentials: `commit` must not be a model's or a stranger's."""
+        recipe = await self._recipe(repo, mirror, commit)
+        # A script's commit does not stay in the mirror, so what is built on it must not serve the branch later.
+        folder = self._folder("environments") / (digest([recipe.key, commit]) if bumped else recipe.key)
+        return await Environment.obtain(recipe, commit, await self._sandboxes(), folder, self._variables)
+
+    @asynccontextmanager
+    async def online(self, repo: Repo, mirror: Mirror, commit: str) -> AsyncIterator[Online]:
+        """For Loopbot's own scripts, under the same rule. Nothing is kept."""
+        recipe, folder = await self._recipe(repo, mirror, commit), self._folder("checkouts") / secrets.token_hex(8)
+        async with host.lock(folder):
+            try:
+                async with open_online(recipe, commit, folder, await self._sandboxes(), self._variables) as online:
+                    yield online
+            finally:
+                await host.despite_cancellation(host.remove(folder))
+                host.lock_file(folder).unlink(missing_ok=True)
+
+    async def _recipe(self, repo: Repo, mirror: Mirror, commit: str) -> Recipe:
         sandboxes = await self._sandboxes()
         setup_variables(repo, self._variables)
         toolchain = await Toolchain.find(self._config.python, self._variables["PATH"], self.chromium)
         mounts = toolchain.mounts_for(repo, self._home) if sandboxes.bwrap else []
-        recipe = await Recipe.at(commit, repo, mirror, toolchain, mounts, confined=bool(sandboxes.bwrap))
-        folder = self._folder("environments") / recipe.key
-        return await Environment.obtain(recipe, commit, sandboxes, folder, self._variables)
+        return await Recipe.at(commit, repo, mirror, toolchain, mounts, confined=bool(sandboxes.bwrap))
 
     async def tidy(self) -> None:
         """Remove the checkouts of dead processes, unused environments, and old commits that were never fetched."""

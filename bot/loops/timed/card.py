@@ -11,12 +11,18 @@ from bot.loops.timed.spec import TimedSpec
 from bot.money import dollars, micro
 from bot.schedule import Schedule, describe, upcoming
 from bot.schedule.times import local
+from bot.skills.library import TRIAGE, UPGRADE, UPKEEP
 from bot.slack import content
 from bot.slack.content import Content, code, escape
 from bot.store.tables import Loop
 from bot.text import headline
 
 DAY = 86_400
+CHORES = {
+    UPGRADE: "A script looks for newer versions and installs each. Tests that break go to a model, with no network.",
+    TRIAGE: "I sort and label new issues, and try to fix clear bugs. An outsider's issue waits for a member's click.",
+    UPKEEP: "When the branch has moved, a model looks for what the new commits left behind. Until then I do nothing.",
+}
 
 
 def loop_card(config: Config, loop: Loop, owner: str, *, moved: bool) -> Content:
@@ -55,6 +61,8 @@ def _work(spec: TimedSpec) -> list[str]:
         lines.append(f"*Runs:* {_shown(spec.script)}, and posts its output when that changes.")
     if spec.condition:
         lines.append(f"*Only if:* {_shown(spec.condition)} exits with 0.")
+    if spec.chore:
+        return [*lines, f"*Skill:* {code(spec.chore)} on {code(spec.repo or '')}. {CHORES[spec.chore]}"]
     sees = [f"the repository {code(spec.repo)}"] if spec.repo else []
     sees += [f"the source {code(spec.source)}"] if spec.source else []
     return [*lines, f"*Sees:* {' and '.join(sees) or 'no repository and no source'}. It has no network."]
@@ -74,7 +82,9 @@ def _cost(caps: Caps, spec: TimedSpec, schedule: Schedule, now: float) -> str:
     if spec.script and not spec.until_words:
         return "$0.00 a day. It calls no model."
     most = min(caps.loop_usd, caps.person_usd, caps.day_usd)
-    if not (spec.until_words or schedule.paced):  # the evaluator is paid outside any run's cap
+    if not (
+        spec.until_words or schedule.paced or spec.chore == TRIAGE
+    ):  # evaluator and triage are paid outside any run's cap
         most = min(most, _ticks_a_day(schedule, now) * caps.run_usd)
     return f"{dollars(micro(most))} a day at most."
 

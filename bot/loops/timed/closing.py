@@ -1,16 +1,20 @@
 """How a tick leaves its loop: ended, paused, slower, or as it was."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlmodel import Session
 
 from bot import values
+from bot.config import Config
 from bot.gates.done import Review
 from bot.loops.buttons import button
+from bot.loops.children import start_family
 from bot.loops.routines import reschedule, stop_loop
 from bot.loops.strikes import clear_strikes, hold_for_owner, strike
 from bot.loops.timed.spec import Memory, remember
+from bot.runs.briefs import Order
 from bot.schedule import Schedule
 from bot.slack import content
 from bot.slack.content import Content, escape
@@ -48,9 +52,18 @@ class Closing:
         if memory.asked_by_hand or self._was_the_last:  # somebody waits for a sign
             sign = Content(text=f"L{loop.id} ran, and has nothing to tell: {how}.")
             whisper(self.session, f"{self.key}:nothing", self.place, loop.owner, sign)
-        if memory.quiet + 1 == QUIET_TICKS:
+        if memory.quiet + 1 == QUIET_TICKS and not loop.spec.get("chore"):  # whose quiet ticks are free
             self._suggest_less()
         self._go_on(minutes * 60 if minutes else None)
+
+    def found_no_room(self) -> None:
+        self.found_nothing("too many of my pull requests await review")
+
+    def dispatch(self, config: Config, title: str, orders: Sequence[Order]) -> None:
+        """The tick lasts until the family has ended."""
+        loop, place = self.loop, self.place
+        links = {"loop_id": loop.id, "person": loop.owner, "channel": place.channel, "thread_ts": place.thread_ts}
+        start_family(self.session, config, title, loop.spec["repo"], orders, **links)
 
     def failed(self, how: str, way: str, reason: str) -> bool:
         """Says whether the failure is a new one, or was asked for by hand, and so is worth telling."""
@@ -100,3 +113,6 @@ class Closing:
             key = f"slower:{loop.id}:{schedule.every}:{time.strftime('%Y-%m', time.gmtime())}"
             blocks = content.section(text) + content.buttons(*choices)
             post(self.session, key, Place(loop.owner), Content(text=text, blocks=blocks))
+
+
+Step = Callable[[Closing], None]

@@ -10,11 +10,14 @@ from sqlmodel import Session
 from bot.errors import LoopbotError
 from bot.loops.endings import after_ending
 from bot.loops.parts import Parts
+from bot.loops.roster import roster
+from bot.loops.threads import place_of
 from bot.loops.timed.closing import Closing
 from bot.loops.timed.spec import Memory, fingerprint, place_for, remember
 from bot.loops.timed.until import judge
 from bot.loops.turn import pass_on_late_steering
 from bot.runs.entries import ToolRan
+from bot.runs.family import family_of
 from bot.runs.queue import read_journal
 from bot.slack.outbox import Place
 from bot.store.database import Work
@@ -74,6 +77,28 @@ async def after_tick_run(parts: Parts, item: Inbox, loop: Loop, run: Run) -> Wor
         else:
             closing.found_nothing("nothing new", said.minutes)
         closing.heed(review)
+
+    return finish
+
+
+async def after_tick_family(parts: Parts, item: Inbox, loop: Loop, run: Run) -> Work[None]:
+    """Its card is already in the channel, so its end is always told."""
+    place = await place_for(parts, loop)
+    place = place_of(run) if place.channel == run.channel else place
+    await parts.db.transact(partial(_ready_to_tell, run_id=run.id, place=place))
+    tell = await after_ending(parts, item)
+
+    def finish(session: Session) -> None:
+        tell(session)
+        closing = Closing(session, session.get_one(Loop, loop.id, with_for_update=True), item.key, place)
+        report = "\n".join(roster(session, family_of(session, run.id), reasons=True))
+        remember(closing.loop, source=Memory.model_validate(closing.loop.memory).fetched, report=report)
+        if run.ending == "stopped":
+            closing.broke_off()
+        elif any(child.ending == "done" for child in family_of(session, run.id).children):
+            closing.found(run.ending or "")
+        else:
+            closing.failed(run.ending or "failed", "pilot", run.reason)
 
     return finish
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from bot.loops.timed.chores import chore_like
 from bot.loops.timed.spec import TimedSpec
 from bot.slack.content import code
 
@@ -28,7 +29,9 @@ def out_of_reach(spec: TimedSpec, sources: Collection[str]) -> list[str]:
         if found := re.search(_ELSEWHERE, command) or (not local and re.search(_NETWORK_TOOL, command)):
             warnings.append(f"The sandbox has no network, so {code(found[0])} cannot reach anything. {remedy}")
             break
-    words = "" if spec.script else f"{spec.text} {spec.until_words or ''}"
+    words = "" if spec.script or spec.chore else f"{spec.text} {spec.until_words or ''}"
+    if chore := chore_like(words):
+        warnings.append(f"A model with no network gets this request. For the built-in skill, say only {code(chore)}.")
     if "<#" in words or re.search(r"(?i)\bthis channel\b", words):
         warnings.append("A loop cannot read Slack. `/loopbot digest` summarises channels.")
     patterns = [_ELSEWHERE, *(rf"(?i)(?<!\w){re.escape(name)}(?!\w)" for name in sources), _OUTSIDE]

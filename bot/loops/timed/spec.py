@@ -16,6 +16,7 @@ from bot.text import headline
 
 class TimedSpec(BaseModel):
     text: str = ""
+    chore: str | None = None  # the built-in skill that the text asks for
     repo: str | None = None
     source: str | None = None
     condition: str | None = None  # --if

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,18 +10,22 @@ from sqlmodel import Session, col, func, select
 from bot import schedule
 from bot.errors import LoopbotError
 from bot.gates.caps import RunCaps
+from bot.loops.children import room_for_children
 from bot.loops.parts import Parts
 from bot.loops.threads import branch_for
-from bot.loops.timed.closing import Closing
+from bot.loops.timed.closing import Closing, Step
+from bot.loops.timed.issues import look_for_issues
 from bot.loops.timed.scripts import open_scripts
 from bot.loops.timed.sources import fetch
 from bot.loops.timed.spec import Memory, TimedSpec, fingerprint, place_for, remember, without_timings
 from bot.loops.timed.until import judge
+from bot.loops.timed.upgrading import look_for_upgrades
 from bot.model.request import text_block
 from bot.runs.goals import title_from
 from bot.runs.queue import start_run
 from bot.runs.spec import RunSpec
 from bot.schedule.times import local
+from bot.skills.library import TRIAGE, UPGRADE, UPKEEP
 from bot.slack.content import code, escape
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop, Pull, Run
@@ -33,8 +36,6 @@ SKILL = "tick"
 PRIORITY = 6  # nobody is waiting
 LONGEST_DATA = 60_000
 LONGEST_OUTPUT = 20_000
-
-Step = Callable[[Closing], None]
 
 
 async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None]:
@@ -70,12 +71,28 @@ class _Tick:
         seen = [tagged("source", clip(data, LONGEST_DATA) or "(empty)")] if spec.source else []
         if spec.commands and (step := await self._run_commands(data, seen)):
             return step
+        if spec.chore and spec.repo:
+            return await self._do_chore(spec.repo, seen)
         mark = await asyncio.to_thread(fingerprint, data)
         if spec.source and not spec.condition and (not data or mark == Memory.model_validate(self.loop.memory).source):
             return await self._judged(partial(_same_data, mark=mark), seen if not data else [])
         if waiting := await parts.db.transact(self._too_many_pulls):
             return lambda closing: closing.found_nothing(f"{counted(waiting, 'pull request')} of it await review")
         return partial(self._wake_model, seen=seen, mark=mark)
+
+    async def _do_chore(self, repo: str, seen: list[str]) -> Step:
+        parts, memory = self.parts, Memory.model_validate(self.loop.memory)
+        if self.spec.chore == UPGRADE:
+            return await look_for_upgrades(parts, repo)
+        if self.spec.chore == TRIAGE:
+            return await look_for_issues(parts, self.loop, repo)
+        tip = await (await parts.benches.workspaces.mirror(parts.config.repo(repo))).resolve()
+        if tip == memory.fetched:
+            return lambda closing: closing.found_nothing("the repository has not changed")
+        if not await parts.db.transact(partial(room_for_children, config=parts.config, repo=repo)):
+            return Closing.found_no_room
+        since = parts.prompts.note("upkeep_since" if memory.source else "upkeep_first", commit=memory.source)
+        return partial(self._wake_model, seen=[*seen, since], mark=tip)
 
     async def _run_commands(self, data: str, seen: list[str]) -> Step | None:
         """None if the model is to be woken."""
@@ -135,7 +152,7 @@ class _Tick:
             background=[text_block(text) for text in (*self._briefing(loop), *seen)],
             branch=branch_for(title, f"{loop.created}/{closing.key}"),
             quiet=True,
-            skill=SKILL,
+            skill=UPKEEP if self.spec.chore else SKILL,
         )
         links = {"loop_id": loop.id, "person": loop.owner, "channel": place.channel, "thread_ts": place.thread_ts}
         start_run(closing.session, spec, priority=PRIORITY, **links)

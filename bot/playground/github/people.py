@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bot.playground.github.api import GitHubApi
 from bot.playground.github.git import git
-from bot.playground.github.repo import Pull, Repo, now
+from bot.playground.github.repo import Issue, Pull, Repo, now
 from bot.playground.server import Json
 
 
@@ -34,6 +34,12 @@ class LocalGitHub(GitHubApi):
         """A pull request by somebody else, from a branch that exists."""
         repo = self.repos[name]
         return repo.open_pull(title, None, head, repo.default_branch, False, user)
+
+    def add_issue(self, name: str, title: str, body: str | None = None, user: str = "maintainer") -> Issue:
+        repo = self.repos[name]
+        number = len(repo.numbered) + 1
+        repo.issues.append(Issue(number, f"{repo.url}/issues/{number}", title, body, user))
+        return repo.issues[-1]
 
     def close(self, pull: Pull) -> None:
         pull.sha, pull.closed_at = self._head(pull), now()

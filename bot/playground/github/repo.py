@@ -52,6 +52,17 @@ class Pull:
 
 
 @dataclass
+class Issue:
+    number: int
+    url: str
+    title: str
+    body: str | None
+    author: str
+    state: str = "open"
+    labels: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Repo:
     name: str
     git_dir: Path
@@ -59,6 +70,7 @@ class Repo:
     default_branch: str
     ids: Iterator[int] = field(default_factory=lambda: itertools.count(1001))
     pulls: list[Pull] = field(default_factory=list)
+    issues: list[Issue] = field(default_factory=list)
     permissions: dict[str, str] = field(default_factory=lambda: {BOT_LOGIN: "write", "maintainer": "write"})
     check_runs: dict[tuple[str, str], Json] = field(default_factory=dict)
     """The latest run by commit and name, as are `statuses`."""
@@ -69,6 +81,12 @@ class Repo:
     @property
     def owner(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def numbered(self) -> dict[int, Pull | Issue]:
+        """Issues and pull requests share one series of numbers."""
+        everything: list[Pull | Issue] = [*self.pulls, *self.issues]
+        return {item.number: item for item in everything}
 
     def branches(self) -> dict[str, str]:
         listing = git(self.git_dir, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
@@ -105,7 +123,7 @@ class Repo:
         return None
 
     def open_pull(self, title: str, body: str | None, head: str, base: str, draft: bool, author: str) -> Pull:
-        number = len(self.pulls) + 1
+        number = len(self.numbered) + 1
         url, sha = f"{self.url}/pull/{number}", self.branches()[head]
         git(self.git_dir, "symbolic-ref", f"refs/pull/{number}/head", f"refs/heads/{head}")
         self.pulls.append(Pull(self.name, number, url, title, body, head, base, draft, author, sha))

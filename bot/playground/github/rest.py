@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from bot.playground.github.repo import BOT_LOGIN, Pull, Refused, Repo, account, now
+from bot.playground.github.repo import BOT_LOGIN, Issue, Pull, Refused, Repo, account, now
 from bot.playground.server import Json
 
 MAX_BODY = 65_536
@@ -19,11 +19,16 @@ class Ask:
     refuse_drafts: bool
 
     @property
-    def pull(self) -> Pull:
-        number = int(self.path["number"])
-        if not 1 <= number <= len(self.repo.pulls):
+    def issue(self) -> Pull | Issue:
+        if not (found := self.repo.numbered.get(int(self.path["number"]))):
             raise Refused(404, "Not Found")
-        return self.repo.pulls[number - 1]
+        return found
+
+    @property
+    def pull(self) -> Pull:
+        if not isinstance(found := self.issue, Pull):
+            raise Refused(404, "Not Found")
+        return found
 
 
 @dataclass(frozen=True)
@@ -90,11 +95,17 @@ def update_pull(ask: Ask) -> Json:
     return _detail(ask, pull)
 
 
+def list_issues(ask: Ask) -> Listing:
+    """Newest first, and with the pull requests among them."""
+    listed = (item for _, item in sorted(ask.repo.numbered.items(), reverse=True))
+    return Listing([_issue(item) for item in listed if ask.query.get("state", "open") in ("all", item.state)])
+
+
 def add_labels(ask: Ask) -> Listing:
     labels = ask.body.get("labels", [])
     _valid(labels and all(0 < len(label) <= 50 for label in labels), field="name", code="invalid")
-    ask.pull.labels = list(dict.fromkeys([*ask.pull.labels, *labels]))
-    return Listing(_labels(ask.pull))
+    ask.issue.labels = list(dict.fromkeys([*ask.issue.labels, *labels]))
+    return Listing(_labels(ask.issue))
 
 
 def remove_label(ask: Ask) -> Listing:
@@ -150,7 +161,9 @@ ENDPOINTS: list[tuple[str, str, int, Endpoint]] = [
     ("GET", PULL + "/comments", 200, lambda ask: _since(ask, ask.pull.review_comments)),
     ("POST", PULL + "/comments", 201, reply_to_review_comment),
     ("POST", PULL + r"/comments/{comment:\d+}/replies", 201, reply_to_review_comment),
-    ("GET", ISSUE + "/labels", 200, lambda ask: Listing(_labels(ask.pull))),
+    ("GET", "/issues", 200, list_issues),
+    ("GET", ISSUE, 200, lambda ask: _issue(ask.issue)),
+    ("GET", ISSUE + "/labels", 200, lambda ask: Listing(_labels(ask.issue))),
     ("POST", ISSUE + "/labels", 200, add_labels),
     ("DELETE", ISSUE + "/labels/{label}", 200, remove_label),
     ("GET", ISSUE + "/comments", 200, lambda ask: _since(ask, ask.pull.comments)),
@@ -183,8 +196,14 @@ def _detail(ask: Ask, pull: Pull) -> Json:
     return _summary(ask, pull, branches) | counts | merging
 
 
-def _labels(pull: Pull) -> list[Json]:
-    return [{"name": label} for label in pull.labels]
+def _issue(item: Pull | Issue) -> Json:
+    plain = {name: getattr(item, name) for name in ("number", "title", "body", "state")}
+    issue = plain | {"html_url": item.url, "user": account(item.author), "labels": _labels(item)}
+    return issue | ({"pull_request": {"html_url": item.url}} if isinstance(item, Pull) else {})
+
+
+def _labels(item: Pull | Issue) -> list[Json]:
+    return [{"name": label} for label in item.labels]
 
 
 def _since(ask: Ask, comments: list[Json]) -> Listing:

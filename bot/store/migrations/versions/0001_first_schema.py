@@ -182,6 +182,9 @@ def upgrade() -> None:
         sa.Column("thread_ts", sa.String(), nullable=True),
         sa.Column("follows", sa.Integer(), nullable=True),
         sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("orders", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
+        sa.Column("part", sa.Integer(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("lease", sa.Integer(), nullable=False),
         sa.Column("lease_until", sa.Float(), nullable=False),
@@ -200,6 +203,7 @@ def upgrade() -> None:
         sa.Column("ended", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("follows"),
+        sa.UniqueConstraint("parent_id", "part", name="uq_run_part"),
     )
     with op.batch_alter_table("run", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_run_card_stale"), ["card_stale"], unique=False)

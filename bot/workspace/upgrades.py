@@ -1,0 +1,67 @@
+"""Finding newer versions and writing them into a project: scripts that have the network as setup has it.
+
+Both work on a commit of the configured branch, and only names and numbers of a strict form reach a command.
+"""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from bot import limits
+from bot.config import Repo
+from bot.errors import LoopbotError
+from bot.workspace.dependencies import RELEASE, Dependency, Manifests, Upgrade, numbers
+from bot.workspace.host import tail
+from bot.workspace.mirror import Mirror
+from bot.workspace.workspaces import Workspaces
+
+LATEST = re.compile(r"(?m)^latest (\d+) (\S*)$")
+ASK = {
+    "pip": "pip index versions {} | sed -n '1s/.*(\\(.*\\))$/\\1/p'",
+    "npm": "npm view {} dist-tags.latest",
+}
+ASKED_AT_ONCE = 4
+RELOCK = {
+    "pip": "{{ command -v uv || pip install uv; }} && uv lock --upgrade-package {name}=={new}",
+    "npm": "npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
+}
+
+
+async def find_upgrades(
+    workspaces: Workspaces, repo: Repo, mirror: Mirror, commit: str, dependencies: Sequence[Dependency]
+) -> list[Upgrade]:
+    """The smallest step first."""
+    questions = [
+        f'cd ./{shlex.quote(asked.folder)} && echo "latest {place} $({ASK[asked.index].format(asked.name)})"'
+        for place, asked in enumerate(dependencies)
+    ]
+    first = "pip --version; " * any(asked.index == "pip" for asked in dependencies)  # it unpacks itself, once
+    async with workspaces.online(repo, mirror, commit) as online:
+        listed = online.sandbox.offer("questions", "\0".join(questions).encode())
+        output = await online.run(f"{first}xargs -0 -n1 -P{ASKED_AT_ONCE} bash -c <{listed}", "Looking for versions")
+    latest = {int(place): version for place, version in LATEST.findall(output) if version}
+    if not latest:
+        raise LoopbotError(
+            f"The package index knows none of the dependencies of {repo.name}, or cannot be reached. "
+            f"Check the index settings and setup_env.\n{tail(LATEST.sub('', output), 500)}"
+        )
+    upgrades = [
+        Upgrade(**asked.model_dump(), new=new)
+        for place, asked in enumerate(dependencies)
+        if re.fullmatch(RELEASE, new := latest.get(place, "")) and numbers(new) > numbers(asked.old)
+    ]
+    return sorted(upgrades, key=lambda upgrade: (-upgrade.leap, upgrade.name))
+
+
+async def bump(workspaces: Workspaces, repo: Repo, mirror: Mirror, commit: str, upgrade: Upgrade) -> bytes:
+    """The patch that moves the manifests and the lock file to the new version."""
+    manifests = await Manifests.read(mirror, commit, upgrade.folder, await mirror.files(commit))
+    if Dependency(**upgrade.model_dump(exclude={"new"})) not in manifests.dependencies():
+        raise LoopbotError(f"The repository no longer has {upgrade.name} at {upgrade.old}.")
+    files = manifests.with_version(upgrade)
+    if lock := manifests.lock(upgrade.index):
+        command = RELOCK[upgrade.index].format(name=upgrade.name, new=upgrade.new)
+        async with workspaces.online(repo, mirror, await mirror.compose(commit, take={}, write=files)) as online:
+            await online.run(f"cd ./{shlex.quote(upgrade.folder)} && {command}", f"Rewriting {lock}")
+            files[manifests.path(lock)] = await online.read(manifests.path(lock), limits.DOWNLOAD)
+    return await mirror.diff(commit, await mirror.compose(commit, take={}, write=files))
