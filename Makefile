@@ -20,8 +20,9 @@ test: install
 
 install: .venv/installed sandbox
 
+# Without bubblewrap the demo still plays, and says what is missing.
 sandbox:
-	@sh scripts/need.sh bwrap bubblewrap
+	-@[ "$$(uname)" != Linux ] || sh scripts/need.sh bwrap bubblewrap
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Loopbot needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -188,6 +189,8 @@ def runs(**arguments: Any) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack characters that people and models write
     try:
         sys.exit(loopbot(standalone_mode=False))
     except click.ClickException as error:

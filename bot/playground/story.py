@@ -45,7 +45,7 @@ def stuck(request: Request) -> Reply:
     if request.step == 0:
         return create_file("tests/test_shares.py", SPLIT_TEST)
     if request.step % 2:
-        return bash(f"sed -i 's/^ROUNDING = .*/ROUNDING = {request.step}/' shop/bills.py")
+        return bash(f"sed -i.orig 's/^ROUNDING = .*/ROUNDING = {request.step}/' shop/bills.py")
     return bash("python -m pytest -q tests/test_shares.py")
 
 

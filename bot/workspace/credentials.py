@@ -56,7 +56,7 @@ class Credentials:
         if not forms:
             return
         await execute("chmod", "-R", "u+rwX", folder)
-        found = await execute("grep", "-rlZF", "--devices=skip", "--file=-", folder, stdin=b"\n".join(forms))
+        found = await execute("grep", "-rlF", "--null", "--devices=skip", "--file=-", folder, stdin=b"\n".join(forms))
         if found.status > 1:
             raise LoopbotError(f"What setup left cannot be checked for credentials: {self.mask(tail(found.stderr))}")
         for name in found.stdout.split(b"\0")[:-1]:

@@ -41,7 +41,7 @@ class Online:
         shell = self.recipe.shell(sandbox, env | network.variables | dict(self.setup_env))
         first = (
             f'cp {sandbox.offer("npmrc", network.npmrc.encode())} "$TMPDIR/npmrc"',
-            f'install -D {sandbox.offer("uv.toml", network.uv_toml.encode())} "$TMPDIR/uv/uv.toml"',
+            f'mkdir -p "$TMPDIR/uv" && cp {sandbox.offer("uv.toml", network.uv_toml.encode())} "$TMPDIR/uv/uv.toml"',
             f"make_venv {shlex.quote(str(self.recipe.toolchain.python))}",
         )
         return await shell.run(" && ".join([*first, *steps]), sandbox.config.setup_seconds)

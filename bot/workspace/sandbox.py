@@ -134,7 +134,7 @@ class Sandbox:
             for part in (private, private / "upper", private / "work"):
                 self._machine.writable_folder(part)
             return self._mount(source, target, changes=private)
-        copied = await host.execute("cp", "-a", "--reflink=auto", source, private)
+        copied = await host.execute("cp", "-a", source, private)
         if copied.status:
             raise LoopbotError(f"A checkout cannot be made. Check the free disk space. {host.tail(copied.stderr, 500)}")
         return self._mount(private, target, writable=True)

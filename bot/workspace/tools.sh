@@ -1,5 +1,6 @@
 # What the bot itself does inside a sandbox. It runs in a shell of its own, with ROOT, STATE and OBJECTS set.
 # STATE is a second git folder for the same work tree, so nothing that a command does to .git matters here.
+# The demo also runs this on macOS, so it keeps to bash 3.2 and to options that the BSD tools have.
 
 own_git() { git --git-dir="$STATE" --work-tree="$ROOT" "$@"; }
 fail() { echo "$1"; exit 1; }
@@ -42,9 +43,10 @@ move_tree() {
 # relocate OLD NEW: without a sandbox the copy has a path of its own, which the virtual environment must follow.
 relocate() {
     local file text
-    grep -rlIZF -- "$1" "$2/venv" "$2/home" | while IFS= read -rd '' file; do
+    grep -rlIF --null -- "$1" "$2/venv" "$2/home" | while IFS= read -rd '' file; do
         IFS= read -rd '' text <"$file" || true
-        printf %s "${text//"$1"/"$2"}" >"$file"
+        text=${text//"$1"/"$2"}
+        printf %s "$text" >"$file"
     done || true
 }
 
@@ -53,20 +55,20 @@ mark_start() {
     git update-index -q --refresh >/dev/null || true
     git diff-files -z --name-only --ignore-submodules | git update-index -z --skip-worktree --stdin
     { cat "$1"; git ls-files -z --others --directory --no-empty-directory --exclude-from="$1" |
-        sed -z 's/[][*?\\ ]/\\&/g; s/\n/?/g; s|^|/|' | tr '\0' '\n'; } >"$STATE/info/exclude"
+        tr '\n\0' '\1\n' | sed 's/[][*?\\ ]/\\&/g; s|^|/|' | tr '\1' '?'; } >"$STATE/info/exclude"
     cat "$STATE/info/exclude" >.git/info/exclude
     cp -p .git/index "$STATE/start"
 }
 
 # snapshot COMMIT LARGEST: the tree's id on one line, then the patch. Exits with 3 if a file is over LARGEST bytes.
 snapshot() {
-    local tree changed="$STATE/changed"
-    cp -p --remove-destination "$STATE/start" "$STATE/index"
+    local tree size changed="$STATE/changed"
+    [ "$STATE/start" -ef "$STATE/index" ] || ln -f "$STATE/start" "$STATE/index" # git replaces an index, never edits it
     own_git ls-files -z --modified --others --exclude-standard >"$changed" 2>/dev/null
     if [ -s "$changed" ]; then
-        while IFS= read -r size; do
-            if [ "$size" -gt "$2" ]; then exit 3; fi
-        done <<<"$(xargs -0 stat -c %s -- <"$changed" 2>/dev/null; echo 0)"
+        while read -r _ _ _ _ size _; do
+            if [ "${size:-0}" -gt "$2" ]; then exit 3; fi
+        done <<<"$(xargs -0 ls -ldnq -- <"$changed" 2>/dev/null)"
         # A killed snapshot may have left its lock. The slower `add` copes with unreadable files and odd links.
         [ ! -e "$STATE/index.lock" ] || rm "$STATE/index.lock"
         own_git update-index -z --add --remove --replace --stdin <"$changed" 2>/dev/null ||
@@ -82,7 +84,7 @@ read_file() {
     [ -e "$1" ] || fail "there is no such file"
     [ ! -d "$1" ] || fail "it is a folder"
     [ -f "$1" ] || fail "it is not a regular file"
-    [ "$(stat -Lc %s -- "$1")" -le "$2" ] || fail "it is larger than the limit of $2 bytes"
+    [ "$(wc -c <"$1")" -le "$2" ] || fail "it is larger than the limit of $2 bytes"
     cat <"$1"
 }
 

@@ -29,7 +29,7 @@ def test_the_wheel_holds_every_file_and_its_demo_runs_outside_the_checkout(wheel
         assert archive.read("handlers/setup/manifest.yml") == (ROOT / "manifest.yml").read_bytes()
         archive.extractall(tmp_path / "installed")
     program = "import bot, handlers.cli; assert 'installed' in bot.__file__; handlers.cli.main()"
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed"), "LC_ALL": "C", "PYTHONUTF8": "0"}
     shown = run(sys.executable, "-c", program, "demo", cwd=tmp_path, env=environment).stdout
     for words in ("SCRIPTED", "Fixed, with proof", "lack of progress", "The proof held"):
         assert words in shown
