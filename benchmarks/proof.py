@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import os
+import statistics
 import subprocess
 import sys
 import time
@@ -16,6 +18,7 @@ from bot.workspace.workspaces import Workspaces
 
 TESTS_A_FILE = 50
 ALLOWANCE = 2.0
+LAPS = 3
 TICK = 0.005
 CHANGED = "tests/test_part0.py"
 BUGGY = "def half(number):\n    return number // 2\n"
@@ -62,6 +65,12 @@ async def bare_run(bench: Bench, label: str, arguments: str) -> float:
         return await timed(label, checkout.run(f"python -m pytest {arguments}", timeout=bench.suite_seconds))
 
 
+async def lap(bench: Bench, head: str) -> tuple[float, float, float]:
+    suite = await bare_run(bench, "pytest, the suite", "")
+    changed = await bare_run(bench, "pytest, the changed file", CHANGED)
+    return suite, changed, await timed("proof, with the baseline cached", prove(bench, head))
+
+
 async def measure(folder: Path) -> None:
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     repo = Repo(name="large", url=str(folder / "large"), setup="true", mounts=[Path(sys.prefix)], env=env)
@@ -73,11 +82,12 @@ async def measure(folder: Path) -> None:
     change = {"shop.py": BUGGY.replace("//", "/"), CHANGED: module_of_tests() + REPRODUCTION}
     head = await mirror.compose(base, take={}, write={path: text.encode() for path, text in change.items()})
     await timed("baseline", Prover(bench).prepare())
-    suite = await bare_run(bench, "pytest, the suite", "")
-    changed = await bare_run(bench, "pytest, the changed file", CHANGED)
-    seconds = await timed("proof, with the baseline cached", prove(bench, head))
+    laps = [await lap(bench, head) for _ in range(LAPS)]
+    suite, changed, seconds = map(statistics.median, zip(*laps, strict=True))
     target = suite + 3 * changed + ALLOWANCE
-    print(f"{'target':<32}{target:6.2f} s   {'met' if seconds <= target else 'missed'}")
+    print(f"Medians: suite {suite:.2f} s, changed file {changed:.2f} s, proof {seconds:.2f} s.")
+    print(f"The target of {target:.2f} s is {'met' if seconds <= target else 'missed'}.")
+    print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
 def main() -> None:

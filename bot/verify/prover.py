@@ -38,8 +38,7 @@ class Prover:
             await trial.inspect(as_fix=True)
             await trial.red()
             await trial.green()
-            await trial.repeat()
-            await trial.no_harm()
+            await trial.no_harm(meanwhile=trial.repeat)
         except Rejected as rejection:
             return trial.proof.model_copy(update={"reason": rejection.reason, "output": rejection.output})
         if trial.doubts:

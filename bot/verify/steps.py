@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -161,10 +161,17 @@ class Trial:
                     failures(green.cases.values()) or red.output,
                 )
 
-    async def no_harm(self) -> None:
-        """With the base's tests, all that passed still passes."""
+    async def no_harm(self, meanwhile: Callable[[], Awaitable[None]] | None = None) -> None:
+        """With the base's tests, all that passed still passes. The suite takes longest, so a step may run beside it."""
         tree = await self._with_tests(self.head, self.bench.base)
-        run = await self._run(tree, Selection(), "the patch")
+        suite = asyncio.create_task(self.ground.tester.run(tree, Selection()))
+        try:
+            if meanwhile:
+                await meanwhile()
+            run = self._finished(await suite, "the patch")
+        finally:
+            suite.cancel()
+            await asyncio.gather(suite, return_exceptions=True)
         self._count(run.cases)
         worse = harm(self.before, run.cases)
         # The base's version of a test that reproduces the bug expected the bug.

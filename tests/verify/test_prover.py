@@ -43,22 +43,11 @@ def coin(lab):
     return toss
 
 
-def flaky_base(coin):
-    return s.NODE | {"test/luck.test.js": f'{s.JS_TOP}test("luck", () => assert.ok({coin.code}));\n'}
-
-
-async def lucky_prover(lab, coin):
-    bench = await lab.bench(flaky_base(coin), **coin.settings)
-    prover = Prover(bench)
-    with coin("H"):
-        await prover.prepare()
-    return prover, bench
-
-
 async def test_a_test_that_also_flips_on_the_base_is_named_and_left_out(lab, coin):
-    prover, bench = await lucky_prover(lab, coin)
-    with coin("T" + "HT"):
-        proof = await prover.prove(await patched(bench, s.JS_HONEST))
+    luck = {"test/luck.test.js": f'{s.JS_TOP}test("luck", () => assert.ok({coin.code}));\n'}
+    bench = await lab.bench(s.NODE | luck, **coin.settings)
+    with coin("H" + "T" + "HT"):
+        proof = await Prover(bench).prove(await patched(bench, s.JS_HONEST))
     assert (proof.status, proof.flaky, proof.regressed) == ("proven", ["test/luck.test.js::luck"], [])
 
 
@@ -74,9 +63,8 @@ async def test_a_test_that_flips_only_on_the_patch_is_a_regression(lab, coin):
 
 @pytest.mark.parametrize("again", ["HH", "TT"])
 async def test_a_flaky_new_test_proves_nothing(lab, coin, again):
-    prover, bench = await lucky_prover(lab, coin)
     with coin("TH" + again):
-        proof = await prover.prove(await patched(bench, s.JS_HONEST | s.new_js_test(f"assert.ok({coin.code});")))
+        proof = await lab.prove(s.NODE, s.JS_HONEST | s.new_js_test(f"assert.ok({coin.code});"), **coin.settings)
     assert proof.status == "rejected"
     assert "flaky" in proof.reason
     assert proof.flaky == ["test/bug.test.js::bug"]
