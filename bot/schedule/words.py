@@ -4,10 +4,20 @@ import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot import values
 from bot.errors import UsageError
 from bot.schedule.cron import checked, leading_cron
-from bot.schedule.phrases import DAY, DAYS, MONTH, MONTHS, THROUGH, leading_phrases
+from bot.schedule.phrases import (
+    DAY,
+    DAYS,
+    MONTH,
+    MONTHS,
+    ORDINALS,
+    THROUGH,
+    WORKDAY,
+    leading_phrases,
+    without_separator,
+)
+from bot.schedule.spans import seconds_in
 from bot.schedule.times import Schedule, first_instant, local
 from bot.schedule.zones import leading_zone, zone_named
 
@@ -29,7 +39,7 @@ def split_when(text: str, zone: str, now: float) -> tuple[Schedule, str]:
         schedule, rest = _split(text.strip(), zone, now)
     except UsageError as error:
         raise UsageError(f"{error} {EXAMPLES}") from None
-    return schedule, rest.lstrip(" ,:.\n")
+    return schedule, without_separator(rest)
 
 
 def _split(text: str, zone: str, now: float) -> tuple[Schedule, str]:
@@ -40,7 +50,7 @@ def _split(text: str, zone: str, now: float) -> tuple[Schedule, str]:
         return Schedule(cron=cron[0], zone=zone), rest
     phrases = leading_phrases(text)
     if not phrases.said:
-        raise UsageError(f'"{" ".join(text.split()[:5])}" does not say clearly when.')
+        raise UsageError(f'"{" ".join(text.split()[:5])}" does not say clearly when. The time comes first.')
     schedule = _assemble(phrases.said, phrases.zone or zone_named(zone), now)
     if schedule.once is not None and not 0 < schedule.once < now + CENTURY:
         raise UsageError("That year is too far from this one.")
@@ -52,10 +62,12 @@ def _split(text: str, zone: str, now: float) -> tuple[Schedule, str]:
 def _assemble(said: dict[str, str], zone: str, now: float) -> Schedule:
     if "interval" in said:
         return _interval(said, zone)
+    if re.fullmatch(rf"(?:on )?{DAY}", said.get("days", "")) and "date" in said:
+        return _on_weekday(said, zone, now)
     if len(said.keys() & {"stamp", "delay", "days", "monthly", "date"}) > 1 or {"delay", "time"} <= said.keys():
         raise _unclear(said)
     if "delay" in said:
-        return Schedule(once=now + values.duration(re.sub(r"^an? ", "1 ", said["delay"][3:]), "A delay"), zone=zone)
+        return Schedule(once=now + seconds_in(re.sub("^in |from now$", "", said["delay"]), "A delay"), zone=zone)
     if "stamp" in said:
         return Schedule(once=_stamp(said["stamp"], zone), zone=zone)
     if "time" not in said:
@@ -75,12 +87,22 @@ def _assemble(said: dict[str, str], zone: str, now: float) -> Schedule:
     return Schedule(once=first_instant(moment, ZoneInfo(zone)), zone=zone)
 
 
+def _on_weekday(said: dict[str, str], zone: str, now: float) -> Schedule:
+    """A date with its weekday, which must agree."""
+    schedule = _assemble({kind: words for kind, words in said.items() if kind != "days"}, zone, now)
+    if schedule.once is None:
+        raise _unclear(said)
+    if (found := local(schedule.once, zone))[:3].lower() != DAYS[int(_weekdays(said["days"]))]:
+        raise UsageError(f"The weekday and the date disagree: that is {found}.")
+    return schedule
+
+
 def _unclear(said: dict[str, str]) -> UsageError:
     return UsageError(f'"{" ".join(said.values())}" can be read in more than one way.')
 
 
 def _interval(said: dict[str, str], zone: str) -> Schedule:
-    seconds = values.interval(said["interval"])
+    seconds = seconds_in(said["interval"], "An interval")
     if said.keys() == {"interval"} and said["interval"] != "hourly":
         return Schedule(every=seconds, zone=zone)
     if said.keys() - {"interval", "days"} or seconds % 60 or (3600 % seconds and (seconds % 3600 or 86_400 % seconds)):
@@ -98,10 +120,10 @@ def _stamp(words: str, zone: str) -> float:
 
 
 def _times(said: dict[str, str]) -> list[time]:
-    words = re.sub("noon|midday", "12:00pm", said["time"]).replace("midnight", "12:00am")
-    late = re.search("afternoon|evening|night", said.get("half", "") + said.get("date", ""))
+    words = re.sub("(?:12 )?midnight", "12:00am", re.sub("(?:12 )?(?:noon|midday)", "12:00pm", said["time"]))
+    late = re.search("afternoon|evening|night", " ".join(said.get(kind, "") for kind in ("half", "date", "days")))
     times = set[time]()
-    for found in re.finditer(r"(\d+)(?:[:.](\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?", words):
+    for found in re.finditer(r"(\d+)(?:[:.h](\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?", words):
         hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
         if hour > 23 or minute > 59 or (half and not 1 <= hour <= 12):
             raise UsageError(f"There is no such time of day as {found[0].strip()}.")
@@ -116,8 +138,9 @@ def _times(said: dict[str, str]) -> list[time]:
 def _cron_days(said: dict[str, str]) -> str | None:
     """Cron's last three fields, if the schedule repeats."""
     if monthly := said.get("monthly"):
-        number = re.search(r"\d+", monthly)
-        return f"{number[0] if number else 'L' if 'last' in monthly else 1} * *"
+        if nth := re.search(rf"(\w+) ({DAY})", monthly):
+            return f"* * {_weekdays(nth[2])}" + ("L" if nth[1] == "last" else f"#{ORDINALS.index(nth[1]) + 1}")
+        return (",".join(re.findall(r"\d+", monthly)) or ("L" if "last" in monthly else "1")) + " * *"
     if (day := said.get("date", "")).startswith(("every", "each")):
         yearly = _named_date(day, 2000)  # a leap year
         return f"{yearly.day} {yearly.month} *"
@@ -130,7 +153,7 @@ def _cron_days(said: dict[str, str]) -> str | None:
 
 
 def _weekdays(words: str) -> str:
-    if re.search(r"week ?day|work ?day|weekend", words):
+    if re.search(rf"{WORKDAY}|weekend", words):
         return "0,6" if "weekend" in words else "1-5"
     days = set[int]()
     for first, last in re.findall(rf"({DAY})(?:(?:{THROUGH})({DAY}))?", words):
@@ -145,10 +168,10 @@ def _listed(numbers: set[int]) -> str:
 
 def _date(words: str, now: datetime, at: time) -> date:
     today = now.date()
-    if words in ("today", "tonight", "tomorrow"):
-        return today + timedelta(days=words == "tomorrow" or (words == "tonight" and at.hour < 6))
+    if words.startswith("to") or re.match(rf"this (?!{DAY})", words):
+        return today + timedelta(days=words == "tomorrow" or (words.endswith("night") and at.hour < 6))
     if "/" in words:
-        raise UsageError(f"In {words.removeprefix('on ')} either number could be the month. Write the month's name.")
+        raise UsageError(f"In a date like {words.removeprefix('on ')} either number can be the month. Write its name.")
     if re.search(r"\d", words):
         found = _named_date(words, today.year)
         return found if found >= today else _named_date(words, today.year + 1)

@@ -34,6 +34,20 @@ def when(text, after=WEDNESDAY, zone=NEW_YORK, count=3):
         ("every evening at 6", "01-06T18:00 01-07T18:00 01-08T18:00"),
         ("last day of every month at 6pm", "01-31T18:00 02-28T18:00"),
         ("every 2 hours", "01-06T12:00 01-06T14:00 01-06T16:00"),
+        ("every two hours", "01-06T12:00 01-06T14:00"),
+        ("every 1 hour and 30 minutes", "01-06T11:30 01-06T13:00"),
+        ("every business day @ 9am", "01-07T09:00 01-08T09:00 01-11T09:00"),
+        ("daily at 9am on weekdays", "01-07T09:00 01-08T09:00 01-11T09:00"),
+        ("mon wed fri at 9h30", "01-08T09:30 01-11T09:30 01-13T09:30"),
+        ("nightly at 11", "01-06T23:00 01-07T23:00"),
+        ("once a day at 12 midnight", "01-07T00:00 01-08T00:00"),
+        ("first monday of the month at 9", "02-01T09:00 03-01T09:00"),
+        ("last friday of every month at 5pm", "01-29T17:00 02-26T17:00"),
+        ("monthly on the 1st and 15th at 9", "01-15T09:00 02-01T09:00 02-15T09:00"),
+        ("10 minutes from now", "01-06T10:10"),
+        ("in half an hour", "01-06T10:30"),
+        ("this evening at 6", "01-06T18:00"),
+        ("Fri, Jan 15 at 9am", "01-15T09:00"),
         ("15m", "01-06T10:15 01-06T10:30 01-06T10:45"),
         ("@daily", "01-07T00:00 01-08T00:00 01-09T00:00"),
         ("0 9 * * 0", "01-10T09:00 01-17T09:00 01-24T09:00"),
@@ -53,7 +67,7 @@ def test_times(text, times):
 
 
 def test_a_zone_in_the_text_wins_and_after_may_have_an_offset():
-    for zone in ("Europe/Berlin", "in europe/berlin", "Berlin time", "CET"):
+    for zone in ("Europe/Berlin", "in europe/berlin", "Berlin time", "CET", "UTC +1", "+01:00"):
         assert when(f"daily at 9 {zone}", count=1) == ["2027-01-07T09:00:00+01:00"]
     assert when("CRON_TZ=Asia/Kolkata 0 9 * * *", count=1) == ["2027-01-07T09:00:00+05:30"]
     assert when("tomorrow 15:00", after="2027-01-07T03:00Z") == ["2027-01-07T15:00:00-05:00"]
@@ -88,6 +102,7 @@ def test_clock_changes():
         ("every 2 days at 9", "more than one way"),
         ("daily at 9 except sundays", "cannot make"),
         ("daily at 25:00", "no such time"),
+        ("thursday jan 15 at 9", "weekday and the date disagree"),
         ("every monday", "what time"),
         ("61 * * * *", "Bad minute"),
         ("0 9 * *", "five fields"),
