@@ -1,5 +1,6 @@
 """/loopbot digest, and the digest that comes with a watch."""
 
+import contextlib
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -35,6 +36,8 @@ _WHEN = r"(?:at|daily|every|weekdays)\b.{0,40}|\d[\d:.apm ]*"
 
 async def digest(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     names, when = re.findall(_CHANNEL, command.text), re.sub(_CHANNEL, " ", command.text).strip()
+    if when.lower() in ("off", "stop", "cancel", "now", "list"):
+        raise UsageError("`/loopbot list` shows a digest's id. `/loopbot run ID` sends it now, and `stop ID` ends it.")
     if len(names) > MOST_CHANNELS:
         raise UsageError(f"One digest covers {MOST_CHANNELS} channels at most. Make several.")
     channels = list(dict.fromkeys([(await channel_named(parts, asked, name)).id for name in names or [""]]))
@@ -100,15 +103,18 @@ def is_tied(loop: Loop) -> bool:
 
 
 async def _schedule(parts: Parts, asked: Asked, when: str) -> Schedule:
-    """A time of day alone means every day."""
-    zone, now = (await parts.directory.person(asked.user)).tz, time.time()
-    try:
-        schedule = parse_when(f"daily {when}", zone, now)
-    except UsageError:
-        schedule = parse_when(when, zone, now)
+    schedule = _completed(when, (await parts.directory.person(asked.user)).tz, time.time())
     if schedule.once is not None:
         raise UsageError("A digest repeats. Give a time of day, or words such as weekdays at 9.")
     return schedule
+
+
+def _completed(when: str, zone: str, now: float) -> Schedule:
+    """A time of day alone means every day, and days alone mean the usual time."""
+    for phrase in (f"daily {when}", f"{when} {USUAL_TIME}"):
+        with contextlib.suppress(UsageError):
+            return parse_when(phrase, zone, now)
+    return parse_when(when, zone, now)
 
 
 async def _place(parts: Parts, asked: Asked, report_to: str | None, channels: Sequence[str]) -> str:

@@ -27,15 +27,18 @@ BUTTON_ONLY = "(?!)"  # after a mention, "drop 3" is a request
 
 
 async def goal(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    asking = None if command.options else re.fullmatch(rf"(?i)(stop|status)(?:\s+({ID}))?", command.text)
-    if not (asking and asking[1].lower() == "stop"):
+    asking = None if command.options else re.fullmatch(rf"(?i)(stop|cancel|status)(?:\s+({ID}))?", command.text)
+    stopping = asking and asking[1].lower() != "status"
+    if not stopping:
         await parts.gatekeeper.require(asked.user, "command")
     if asking:
         run_id = asking[2] or await parts.db.transact(partial(_own_goal, asked=asked))
-        verb = control.stop if asking[1].lower() == "stop" else seeing.status
+        verb = control.stop if stopping else seeing.status
         return await verb(parts, asked, Command(f"R{run_id}" if run_id.isdecimal() else run_id))
     if not command.options and command.text.lower() in ("", "list"):
         return await seeing.list_goals(parts, asked, command)
+    if command.text.lower() in ("help", "?"):
+        raise UsageError("Say what the goal is, and if you can, which command checks it.")
 
     await control.require_budget(parts, asked, spec_of(command, parts.config.caps).caps.usd)
     repo = await repo_for(parts, asked, command)

@@ -27,7 +27,10 @@ from bot.slack.outbox import Place
 from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox
 
-STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|that|now|please))*\W*")
+STOP = re.compile(
+    r"(?i)\W*(?:(?:please|ok|okay|no|wait)\W+)*(?:stop|cancel|abort)"
+    r"(?:\W+(?:it|that|this|now|please|stop|working|(?:the )?run|thanks|loopbot|(?<=:)[\w+-]+(?=:)))*\W*"
+)
 NAMED_REPO = re.compile(r"(?i)(?<!\S)(?:--|[—–])repo[= ]+`?([\w.-]+)`?")
 
 

@@ -16,16 +16,14 @@ from bot.loops.digests.reading import Window
 from bot.loops.digests.summary import Summariser, forget_notes, require_running
 from bot.loops.digests.wording import wording_for
 from bot.loops.parts import Parts
-from bot.loops.routines import pause_loop, stop_loop
+from bot.loops.routines import stop_loop
+from bot.loops.strikes import MOST, hold
 from bot.loops.watch import DAY
 from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
-from bot.store.inbox import notify
 from bot.store.tables import Inbox, Loop
-
-MOST_FAILURES = 3
 
 
 class DigestSpec(BaseModel):
@@ -49,7 +47,7 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
         return None
     find_audience = partial(audience_of, parts, loop.channel, spec.channels, loop.owner)
     if not (audience := await find_audience()):
-        return partial(_suspend, loop_id=loop.id, key=item.key, why="there is nowhere that it may be shown", tell=None)
+        return partial(_suspend, loop_id=loop.id, why="has nowhere to show its digest", tell=None)
     page = await _write(parts, loop, window, audience)
     if page and await find_audience() != audience:
         raise Unavailable("The digest's readers changed while it was being written.", retry_after=0)
@@ -63,7 +61,7 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
             return
         if message:
             post(session, f"digest:{item.key}", Place(audience.place), message)
-            _move_on(session, current, window, item.key, failed=failed)
+            _move_on(session, current, window, failed=failed)
         elif item.payload.get("manual"):
             text = f"Nothing new for L{loop.id} in {listed(audience.channels)}, so there is no digest."
             post(session, f"digest:{item.key}", Place(loop.owner), Content(text=text))
@@ -100,15 +98,12 @@ async def _write(parts: Parts, loop: Loop, window: Window, audience: Audience) -
     )
 
 
-def _move_on(session: Session, loop: Loop, window: Window, key: str, *, failed: bool) -> None:
+def _move_on(session: Session, loop: Loop, window: Window, *, failed: bool) -> None:
     """A digest that could read nothing leaves the window open, so that the next one catches up."""
     failures = loop.memory.get("failures", 0) + 1 if failed else 0
-    loop.memory = loop.memory | {
-        "since": window.since if failed else window.until,
-        "failures": failures % MOST_FAILURES,
-    }
-    if failures == MOST_FAILURES:
-        _suspend(session, loop.id, key, f"I could read none of its channels {failures} times running", loop.owner)
+    loop.memory = loop.memory | {"since": window.since if failed else window.until, "failures": failures % MOST}
+    if failures == MOST:
+        _suspend(session, loop.id, f"could read none of its channels {MOST} times running", loop.owner)
 
 
 def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> bool:
@@ -118,9 +113,7 @@ def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> boo
     return True
 
 
-def _suspend(session: Session, loop_id: int, key: str, why: str, tell: str | None) -> None:
+def _suspend(session: Session, loop_id: int, why: str, tell: str | None) -> None:
     loop = session.get_one(Loop, loop_id)
     if loop.state == "active":
-        pause_loop(session, loop, why)
-        text = f"I paused the digest L{loop_id}, since {why}. `/loopbot resume L{loop_id}` makes it catch up."
-        notify(session, f"paused/{key}", text, person=tell)
+        hold(session, loop, why, "The next digest will cover the gap.", tell)

@@ -23,11 +23,14 @@ from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Json, Loop, Pull, Run
 
+_VERB = r"\W*(?:please\s+)?(?:watch|follow|monitor|babysit|track|poll|check|keep an eye on)\b"
 WATCH = re.compile(
-    r"\W*(?:please\s+)?(?:watch|follow|monitor|babysit)\b[^/]{0,60}?"
-    r"(?P<site>https?://[^/\s|<>]+)/(?P<slug>[\w.-]+/[\w.-]+)/pull/(?P<number>[0-9]{1,9})\b[^\s<>]*(?P<rest>.*)",
+    rf"(?:{_VERB}[^/]{{0,60}}?|\W*)(?P<site>(?:https?://)?\b[\w.-]+(?::\d+)?)"
+    r"/(?P<slug>[\w.-]+/[\w.-]+)/pull/(?P<number>[0-9]{1,9})\b[^\s<>]*(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
+# As an ordinary loop, this would pay a model that cannot see GitHub.
+WITHOUT_ADDRESS = re.compile(rf"(?i){_VERB}(?: on)?(?: the| my)? (?:pr|pull request) ?#?\d")
 FIX = r"\b(?:fix(?:ing)?|repair|address|answer|resolve)\b"
 NO_FIX = re.compile(rf"(?i)(?:\b(?:no|not|never|without|only|dont)\b|n['’]t\b)\W+(?:\w+\W+){{0,2}}{FIX}")
 ASKING = re.compile(rf"(?i)(?:^\W*|[,;.:&]\s*|\b(?:and|then|please|also)\s+|--|[—–]){FIX}")
@@ -46,6 +49,8 @@ class PullSpec(BaseModel):
 async def recognise(parts: Parts, user: str, text: str) -> Json | None:
     """The spec of a loop of kind "pull", if that is what the text asks for."""
     if not (found := WATCH.fullmatch(text)):
+        if WITHOUT_ADDRESS.match(text):
+            raise UsageError("Give its address. For example: `/loop 5m watch https://github.com/OWNER/NAME/pull/12`")
         return None
     repo, slug = _configured(parts, found["site"], found["slug"])
     if not parts.github:
@@ -120,7 +125,7 @@ def _end(session: Session, loop_id: int, pull: PullRequest, place: Place) -> Non
 
 def _configured(parts: Parts, site: str, slug: str) -> tuple[Repo, str]:
     try:
-        host = (URL(site).host_port_subcomponent or "").removeprefix("www.")
+        host = (URL(site if "//" in site else f"//{site}").host_port_subcomponent or "").removeprefix("www.")
     except ValueError:
         host = ""
     known = {name: repo for repo in parts.config.repos.values() if (name := parts.slug(repo))}

@@ -29,6 +29,11 @@ def clear_strikes(loop: Loop) -> None:
 
 
 def hold_for_owner(session: Session, loop: Loop, why: str, detail: str) -> None:
+    hold(session, loop, why, detail, tell=loop.owner)
+
+
+def hold(session: Session, loop: Loop, why: str, detail: str, tell: str | None) -> None:
+    """With nobody to tell, the operator is told."""
     pause_loop(session, loop, why)
     text = f"I paused L{loop.id}: it {why}. {detail}\n`/loopbot resume L{loop.id}` starts it again."
-    notify(session, f"paused/{loop.id}/{time.time()}", text, person=loop.owner)
+    notify(session, f"paused/{loop.id}/{time.time()}", text, person=tell)

@@ -33,13 +33,14 @@ async def start_turn(
     assert message.user
     watch = await parts.db.transact(partial(watch_of, channel=message.channel))
     place = Place(message.channel, message.root)
-    if (await parts.directory.channel(message.channel)).shared:
+    here = await parts.directory.channel(message.channel)
+    if here.shared or not here.joined:
         place = Place(await aside(parts, message.channel, watch.spec["report_to"] if watch else None, message.user))
     before = RunSpec.model_validate(previous.spec) if previous else None
     repo = repo or (before and before.repo) or default_repo(parts, watch.spec["repo"] if watch else None, request)
-    sequel = await _sequel(parts, before) if before and before.repo == repo else None
+    sequel = await _sequel(parts, previous) if previous and previous.repo == repo else None
 
-    thread = await replies(parts.slack, message.channel, message.root) if message.thread_ts else []
+    thread = await replies(parts.slack, message.channel, message.root) if message.thread_ts and here.joined else []
     earlier = [other for other in thread if float(other.ts) < float(message.ts)]
     if sequel and sequel.same_conversation and before and before.origin:
         heard = float(before.origin.ts)
@@ -119,7 +120,8 @@ def default_repo(parts: Parts, watched: str | None, text: str) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-async def _sequel(parts: Parts, before: RunSpec) -> Sequel:
-    pull = await parts.db.transact(partial(pull_of, repo=before.repo, branch=before.branch))
+async def _sequel(parts: Parts, previous: Run) -> Sequel:
+    pull = await parts.db.transact(partial(pull_of, repo=previous.repo, branch=previous.spec["branch"]))
     settled = pull is not None and (await refresh_pull(parts, pull)).state in ("merged", "closed")
-    return Sequel(same_conversation=before.kind == "turn", same_patch=not settled)
+    # A run that ended before its first round told the model nothing, so the thread must be read again.
+    return Sequel(same_conversation=previous.kind == "turn" and previous.rounds > 0, same_patch=not settled)

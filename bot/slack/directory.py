@@ -9,7 +9,7 @@ from typing import Any, Literal
 from async_lru import alru_cache
 
 from bot.errors import Unavailable, UsageError
-from bot.slack.client import Slack, SlackRefused
+from bot.slack.client import MissingScope, Slack, SlackRefused
 from bot.slack.history import next_cursor
 from bot.slack.messages import Json
 
@@ -114,7 +114,13 @@ class Directory:
         return "admin" if user.get("is_admin") or user.get("is_owner") or user.get("is_primary_owner") else "member"
 
     async def _fetch_channel(self, id: str) -> Channel:
-        found = await self._info("conversations.info", "channel", id)
+        try:
+            found = await self._info("conversations.info", "channel", id)
+        except MissingScope as lack:
+            # A command can be typed in a group's direct messages, and the bot needs no scope for those.
+            if "mpim:read" not in lack.scope or "channels:read" not in self._slack.me.scopes:
+                raise
+            found = {}
         direct = bool(found.get("is_im")) or id.startswith("D")
         return Channel(
             id=id,

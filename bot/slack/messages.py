@@ -17,7 +17,6 @@ Json = dict[str, Any]
 class File(BaseModel):
     id: str
     name: str
-    mimetype: str = ""
     size: int = 0
     url: str | None = None  # a Slack Connect stub has none, nor has a file that lives elsewhere
 
@@ -33,7 +32,6 @@ class Message(BaseModel):
     mentions: list[str] = []
     files: list[File] = []
     direct: bool = False
-    edited: bool = False
     latest_reply: str | None = None
 
     @property
@@ -73,7 +71,6 @@ def read_message(raw: Json, channel: str | None = None) -> Message | None:
         mentions=mentions,
         files=_files(raw),
         direct=raw.get("channel_type") == "im" or channel.startswith("D"),
-        edited=bool(raw.get("edited")),
         latest_reply=timestamp(raw.get("latest_reply")),
     )
 
@@ -98,7 +95,6 @@ def read_file(raw: Json) -> File:
     return File(
         id=string(raw.get("id")),
         name=string(raw.get("name") or raw.get("title") or raw.get("id")) or "unnamed",
-        mimetype=string(raw.get("mimetype")),
         size=size if isinstance(size := raw.get("size"), int) else 0,
         url=None if elsewhere else string(raw.get("url_private")) or None,
     )

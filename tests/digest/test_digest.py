@@ -186,7 +186,7 @@ async def test_a_digest_that_can_read_nothing_pauses_and_later_catches_up(world)
     world.slack.channels[support].bot_is_member = False
     for _ in range(3):
         assert "I could not read" in await run(world)
-    assert "I paused the digest L1" in world.texts(world.slack.dm(world.member))[0]
+    assert "I paused L1: it could read none of its channels" in world.texts(world.slack.dm(world.member))[0]
     world.slack.channels[support].bot_is_member = True
     await world.command("resume L1")
     assert "1 message since" in await run(world)

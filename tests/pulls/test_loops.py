@@ -24,9 +24,11 @@ async def test_anothers_pull_request_is_only_reported_on_until_it_is_merged(worl
         (f"{github.url}/{REPO}/pull/9", "has no pull request #9"),
     ):
         assert cause in await world.command(f"5m watch <{address}>", name="/loop")
+    assert "Give its address" in await world.command("5m watch PR #1", name="/loop")
     assert not await world.rows(Loop)
 
-    await watch(world, pull, "but don't fix it")
+    typed = pull.url.removeprefix("http://")  # Slack makes a link of it
+    await world.command(f"5m watch <{pull.url}|{typed}> but don't fix it", name="/loop")
     await world.command("run L1")
     posts = len(world.texts())
     await world.command("run L1")

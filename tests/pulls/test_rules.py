@@ -11,6 +11,9 @@ ADDRESS = "https://github.com/example/shop/pull/12"
     [
         (f"watch {ADDRESS}", False),
         (f"watch {ADDRESS} and fix it", True),
+        (f"keep an eye on {ADDRESS}", False),
+        (f"check my PR {ADDRESS} and fix CI", True),
+        (ADDRESS, False),
         (f"Watch PR <{ADDRESS}/files#top|this>, fix failing CI", True),
         (f"watch {ADDRESS} and address review comments", True),
         (f"watch {ADDRESS} and tell me when the fix lands", False),
@@ -20,6 +23,7 @@ ADDRESS = "https://github.com/example/shop/pull/12"
 )
 def test_fixes_take_an_order(text, fix):
     found = WATCH.fullmatch(text)
+    assert found["site"] == "https://github.com"
     assert (found["slug"], found["number"], asks_for_fixes(found["rest"])) == ("example/shop", "12", fix)
 
 

@@ -21,6 +21,10 @@ async def test_a_watch_answers_with_a_card_and_can_be_listed_changed_and_ended(w
     assert "1 noted" in await world.command("status l1")
     assert "L1, claude-haiku-5-5" in await world.command("spend")
 
+    await world.command("digest on mondays")
+    assert "at 09:00 on Monday" in world.texts()[-1]
+    await world.command("stop L2")
+
     await world.mention("unwatch")
     await world.settled()
     assert "Nothing is running" in await world.command("list")
@@ -39,6 +43,9 @@ async def test_a_mistake_gets_its_cause_and_an_example_and_creates_nothing(world
         "watch --digest maybe": "--digest takes off, on or a time",
         "digest at 25:00": "no such time of day",
         "digest tomorrow 9:00": "A digest repeats",
+        "digest off": "`stop ID` ends it",
+        "goal help": "Say what the goal is",
+        "loop pause L3": "That is no task",
         "digest #nowhere": "/invite @loopbot",
         "watch --evry 1h": "Did you mean --every?",
         "stop R9": "There is no R9",

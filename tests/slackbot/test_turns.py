@@ -43,12 +43,34 @@ async def test_a_mention_is_answered_from_the_repository_and_a_follow_up_goes_on
     assert not world.github.pulls
 
 
-async def test_a_direct_message_needs_no_repository(world):
+async def test_a_direct_message_needs_no_repository_and_a_groups_is_answered_aside(world):
     world.cast.agent = by_step(say("A goal runs until its check passes."))
     await world.start(repos={})
     dm = world.slack.dm(world.member)
     await world.reply(await world.say("list three uses of a goal", channel=dm), "until its check passes", dm)
     assert not world.asked("agent")[0].tool_names
+
+    world.slack.scopes -= {"mpim:read", "mpim:history"}
+    world.cast.agent = by_step(say("Only for you."))
+    group = world.slack.add_group_dm([world.member, world.colleague])
+    assert "L1" in await world.command("weekdays at 9 say hello", name="/schedule", channel=group)
+    await world.mention("and four?", channel=group, thread_ts=await world.say("three?", channel=group))
+    await world.posted(dm, "Only for you.")
+
+
+async def test_a_request_that_was_stopped_before_it_began_is_still_known_to_the_next(world):
+    world.cast.agent = by_step(say("It rounds."))
+    await world.start(repos={})
+    await world.command("stop all")
+    thread = await world.mention("how are bills split?")
+    await world.until(lambda: world.rows(Run))
+    await world.say("no, stop that :pray:", thread_ts=thread)
+    await world.until(lambda: world.rows(Run, Run.stopped_by == "reporter"))
+    await world.command("resume all", world.admin)
+    assert (await world.ended(1)).ending == "stopped"
+    await world.mention("go on after all", thread_ts=thread)
+    await world.reply(thread, "It rounds.")
+    assert "how are bills split?" in world.asked("agent")[-1].first_text
 
 
 async def test_the_whole_thread_is_read_with_its_files_and_what_cannot_be_read_is_named(world):

@@ -16,6 +16,7 @@ class Channel:
     members: list[str] | None = None
     """None means everyone in the workspace, and outsiders too when the channel is shared."""
     dm_with: str | None = None
+    group_dm: bool = False
     archived: bool = False
     messages: dict[str, Json] = field(default_factory=dict)
     timeline: list[str] = field(default_factory=list)
@@ -24,10 +25,10 @@ class Channel:
 
     @property
     def kind(self) -> str:
-        return "im" if self.dm_with else "group" if self.private else "channel"
+        return "im" if self.dm_with else "mpim" if self.group_dm else "group" if self.private else "channel"
 
     def scope(self, action: str) -> str:
-        return f"{'im' if self.dm_with else self.kind + 's'}:{action}"
+        return f"{self.kind}{'' if self.kind.endswith('im') else 's'}:{action}"
 
     def root_of(self, ts: str) -> str:
         return str(self.messages[ts].get("thread_ts", ts))

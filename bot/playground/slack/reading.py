@@ -8,7 +8,7 @@ from bot.playground.slack.arguments import flag, page, require
 from bot.playground.slack.channel import Channel
 from bot.playground.slack.workspace import Workspace
 
-LIST_TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
+LIST_TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im", "mpim": "mpim"}
 WORKSPACE_URL = "https://playground.slack.test/"
 
 

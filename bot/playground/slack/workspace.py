@@ -96,6 +96,12 @@ class Workspace(LocalServer):
         )
         return channel
 
+    def add_group_dm(self, members: list[str]) -> str:
+        """Direct messages of these people and the bot."""
+        channel = self.add_channel("mpdm", private=True, members=members)
+        self.channels[channel].group_dm = True
+        return channel
+
     def add_file(self, name: str, content: bytes | None, stub: bool = False, **fields: object) -> Json:
         """A file for `say(files=[...])`. A stub, as Slack Connect sends, needs files.info to be read."""
         file = self.new_id("F")
