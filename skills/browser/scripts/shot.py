@@ -21,7 +21,10 @@ SETTLE_SECONDS = 10
 # Chromium's own sandbox cannot start inside Loopbot's, which confines it instead.
 FLAGS = (
     "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
+    "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe "
+    # Its own window and menus would take as long as the page.
+    "--no-startup-window --disable-extensions --disable-component-extensions-with-background-pages "
+    "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI"
 )
 
 
