@@ -10,6 +10,7 @@ from bot.gates.caps import RunCaps
 from bot.loops.background import read_background
 from bot.loops.parts import Parts
 from bot.loops.publishing import pull_of, refresh_pull
+from bot.loops.pulls.history import REBASE
 from bot.loops.threads import aside, branch_for, latest_run, place_of
 from bot.loops.watch import watch_of
 from bot.runs.goals import title_from
@@ -48,7 +49,7 @@ async def start_turn(
     files = [file for other in (*earlier, message) if other.user != parts.slack.me.user for file in other.files]
     background = await read_background(parts, earlier, files)
 
-    same_branch = bool(sequel and sequel.same_patch and previous and previous.patch)
+    same_branch = bool(sequel and sequel.same_patch and previous and _holds_work(previous))
     title = before.title if before and same_branch else title_from(request)
     spec = RunSpec(
         kind="turn",
@@ -123,5 +124,11 @@ def default_repo(parts: Parts, watched: str | None, text: str) -> str | None:
 async def _sequel(parts: Parts, previous: Run) -> Sequel:
     pull = await parts.db.transact(partial(pull_of, repo=previous.repo, branch=previous.spec["branch"]))
     settled = pull is not None and (await refresh_pull(parts, pull)).state in ("merged", "closed")
-    # A run that ended before its first round told the model nothing, so the thread must be read again.
-    return Sequel(same_conversation=previous.kind == "turn" and previous.rounds > 0, same_patch=not settled)
+    # A tick or an answer to reviewers had other instructions, and a run that never began told the model nothing.
+    talked = previous.kind == "turn" and not previous.spec["skill"] and previous.rounds > 0
+    return Sequel(same_conversation=talked, same_patch=not settled)
+
+
+def _holds_work(run: Run) -> bool:
+    """Its own patch, or the pull request that it started on top of. A rebase starts below that."""
+    return bool(run.patch or (run.spec["start"] and run.spec["skill"] != REBASE))

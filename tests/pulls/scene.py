@@ -4,7 +4,7 @@ import asyncio
 
 from bot.loops.following import look_at_all
 from bot.playground import story
-from bot.playground.model import by_step
+from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text
 from tests.repos import commit, git
 from tests.world import REPO
@@ -36,6 +36,16 @@ async def proposed(world, **config):
     report = await world.say(story.FIXABLE)
     await world.ended(1)
     return report, world.github.pulls[0]
+
+
+async def reached(world):
+    """A goal's thread and its pull request, which are much quicker to get than a proof."""
+    other, world.cast.agent = world.cast.agent, by_step(bash("touch NOTES.md"), say("Added."))
+    await world.start()
+    goal = await world.mention("/goal keep notes --check `ls | grep NOTES`")
+    await world.ended(1)
+    world.cast.agent = other
+    return goal, world.github.pulls[0]
 
 
 async def look(world):

@@ -2,7 +2,7 @@
 
 from bot.playground.model import bash, say
 from bot.store.tables import Loop, Run
-from tests.pulls.scene import LOG, look, play, proposed, push, remote, said, thread, tip
+from tests.pulls.scene import LOG, look, play, push, reached, remote, said, thread, tip
 from tests.world import REPO
 
 
@@ -81,7 +81,7 @@ async def test_when_asked_the_fix_is_a_draft_onto_their_branch_but_never_onto_a_
 
 async def test_a_loop_on_the_bots_own_pull_request_doubles_nothing(world):
     play(world, "ci", bash("echo '# noted' >> shop/export.py"), say("Added a note."))
-    report, pull = await proposed(world)
+    report, pull = await reached(world)
     await watch(world, pull, "and fix it")
     [loop] = await world.rows(Loop, Loop.kind == "pull")
     world.github.add_check_run(pull, "lint", "failure", LOG.format(1))

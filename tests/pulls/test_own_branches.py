@@ -123,11 +123,19 @@ async def test_writers_get_one_reply_across_a_restart_and_their_commits_are_buil
     assert tip(world, pull.head) == before
 
 
-async def test_questions_change_nothing_and_attempts_are_limited(world):
-    play(world, "review", say("Because every order counts."))
+async def test_changes_asked_for_in_slack_inherit_no_proof_and_questions_change_nothing_up_to_a_limit(world):
     report, pull = await proposed(world)
-    proven, body = tip(world, pull.head), pull.body
-    for run in range(2, 7):
+    proven = tip(world, pull.head)
+    world.cast.agent = by_step(bash("echo '# noted' >> shop/export.py"), say("Added a note."))
+    await world.mention("add a note too", thread_ts=report)
+    await world.ended(2)
+    assert pull.body.startswith(f"> This replaces the earlier commit {proven[:12]}. Of that one only: Proven fix.")
+    assert "**Proven fix.**" not in pull.body
+    assert tip(world, pull.head)[:12] in pull.body
+
+    play(world, "review", say("Because every order counts."))
+    noted, body = tip(world, pull.head), pull.body
+    for run in range(3, 8):
         world.github.add_comment(pull, f"Why, for the {run}th time?")
         await look(world)
         await world.ended(run)
@@ -136,7 +144,15 @@ async def test_questions_change_nothing_and_attempts_are_limited(world):
     await look(world)
     assert said([comment["body"] for comment in pull.comments], "No code was changed.\n\nBecause every") == 5
     assert said(thread(world, report), "which is my limit") == 1
-    assert (tip(world, pull.head), pull.body, len(await world.rows(Run))) == (proven, body, 6)
+    assert (tip(world, pull.head), pull.body, len(await world.rows(Run))) == (noted, body, 7)
+
+    await world.mention("then say so in one more note", thread_ts=report)
+    await world.ended(8)
+    assert (remote(world, "rev-parse", f"{pull.head}^"), len(world.github.pulls)) == (noted, 1)
+
+    world.github.merge(pull)
+    await look(world)
+    assert said(thread(world, report), "The fix for this is merged") == 1
 
 
 async def test_a_conflict_is_rebased_and_proven_again_and_the_stale_label_comes_off(world):
@@ -168,18 +184,3 @@ async def test_a_conflict_is_rebased_and_proven_again_and_the_stale_label_comes_
     assert "this Slack thread" in pull.body
     assert (pull.labels, pull.title[:4]) == ([], "Fix:")
     assert said(thread(world, report), "Rebased, and proven again") == 1
-
-
-async def test_a_change_asked_for_in_slack_does_not_inherit_the_proof(world):
-    report, pull = await proposed(world)
-    proven = tip(world, pull.head)
-    world.cast.agent = by_step(bash("echo '# noted' >> shop/export.py"), say("Added a note."))
-    await world.mention("add a note too", thread_ts=report)
-    await world.ended(2)
-    assert pull.body.startswith(f"> This replaces the earlier commit {proven[:12]}. Of that one only: Proven fix.")
-    assert "**Proven fix.**" not in pull.body
-    assert tip(world, pull.head)[:12] in pull.body
-
-    world.github.merge(pull)
-    await look(world)
-    assert said(thread(world, report), "The fix for this is merged") == 1
