@@ -29,7 +29,7 @@ from bot.store.tables import Inbox
 
 STOP = re.compile(
     r"(?i)\W*(?:(?:please|ok|okay|no|wait)\W+)*(?:stop|cancel|abort)"
-    r"(?:\W+(?:it|that|this|now|please|stop|working|(?:the )?run|thanks|loopbot|(?<=:)[\w+-]+(?=:)))*\W*"
+    r"(?:\W+(?:(?<=:)\w[\w+-]*(?=:)|it|that|this|now|please|stop|working|(?:the )?run|thanks|loopbot))*+\W*"
 )
 NAMED_REPO = re.compile(r"(?i)(?<!\S)(?:--|[—–])repo[= ]+`?([\w.-]+)`?")
 

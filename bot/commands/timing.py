@@ -17,7 +17,7 @@ _LEADING = re.compile(rf"(?i)[`\"“*_]?(?P<every>{_FIRST})[`\"”*_]?(?<! )(?=[
 _TRAILING = re.compile(rf"(?i)(?:^|(?<!\bthe)[\s,])\(?(?P<every>{_EVERY}|hourly|daily|weekly)\)?(?:,? ?please)?[.!?]?$")
 # "every minute detail" and "every day's log" are no intervals.
 _INSIDE = re.compile(rf"(?i)\b{EVERY} (?:{SPAN}(?<! )(?![\w'’])|{UNIT}(?=,| (?:and|until|whether|if|to|for)\b))")
-_QUOTATION = re.compile(r"(?s)```.*?```|`.*?`|[\"“].*?[\"”]")
+_QUOTATION = re.compile(r"(?s)```.*?```|`.*?`|[\"“][^\"“”]*[\"”]")
 _QUOTED = re.compile(r"(?s)(?:```|[`\"“„'‘])(?P<when>.+?)(?:```|[`\"”“'’])(?P<rest>(?:[\s,:].*)?)")
 _DAYS = rf"(?:{DAY}|(?:{WORKDAY}|weekend)s?)"
 _EVERY_DAY = rf"\b{EVERY} (?:{_DAYS}|morning|evening|night|day at \d+)(?![\w'’])"

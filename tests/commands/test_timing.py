@@ -1,5 +1,6 @@
 import pytest
 
+from bot.commands.routing import STOP
 from bot.commands.timing import loop_timing, schedule_timing
 from bot.commands.verbs import is_command
 from bot.errors import UsageError
@@ -112,6 +113,12 @@ def test_an_interval_is_told_from_text(typed, every, text):
 def test_a_mistake_starts_no_loop(typed):
     with pytest.raises(UsageError):
         loop_timing(typed, "UTC")
+
+
+def test_only_a_bare_stop_ends_a_run():
+    stops = ["Stop!", "no, stop that :pray:", "cancel Loopbot", "please stop the run"]
+    steering = ["stop using tabs", "don't stop", "stop the runner too", "stop" + " :it:" * 60 + " later"]
+    assert list(filter(STOP.fullmatch, stops + steering)) == stops
 
 
 def test_after_a_mention_only_a_time_makes_it_a_command():
