@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from pathlib import Path, PurePosixPath
-from types import SimpleNamespace
 from typing import IO
 
 import ijson
@@ -24,6 +23,9 @@ from bot.limits import MB
 from bot.slack.messages import Json, Message, read_message
 
 LARGEST = 2048 * MB
+LARGEST_ITEM = 5 * MB  # room for a channel that lists 150,000 members
+DEEPEST = 100
+NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.json")
 CHANNEL_LISTS = ("channels.json", "groups.json")
 UTF8_NAME = 0x800  # a flag of a ZIP entry
@@ -131,14 +133,39 @@ def _objects(file: _File) -> Iterator[Json]:
         with file.open() as raw:
             encoding = json.detect_encoding(raw.read(4))
             raw.seek(0)
-            # ijson would prefer `readinto`, which goes round the recoding.
-            events = ijson.parse(SimpleNamespace(read=codecs.EncodedFile(raw, "utf-8", encoding).read))
-            if next(events)[1] != "start_array":
-                raise ValueError("it is not a list")
-            for item in ijson.items(events, "item"):
-                if not isinstance(item, dict):
-                    raise ValueError("an item of its list is not an object")
-                yield item
+            yield from _Items(codecs.EncodedFile(raw, "utf-8", encoding).read)
     except UNREADABLE as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise UsageError(f"{file.path} cannot be read: {reason}. Export it again, or take that file out.") from None
+
+
+class _Items:
+    """The objects of a JSON list. A small ZIP can hold one that would fill the memory, so each has its limits."""
+
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read, self._size = read, 0
+
+    def read(self, most: int) -> bytes:
+        data = self._read(most)
+        self._size += len(data)
+        if self._size > LARGEST_ITEM:
+            raise ValueError(f"an item of its list is over {LARGEST_ITEM // MB} MB")
+        return data
+
+    def __iter__(self) -> Iterator[Json]:
+        events = ijson.basic_parse(self)
+        if next(events)[0] != "start_array":
+            raise ValueError("it is not a list")
+        item, depth = ijson.ObjectBuilder(), 0
+        for event, value in events:
+            if not depth and event != "start_map":
+                if event == "end_array":
+                    continue  # to the end, where anything more is an error
+                raise ValueError("an item of its list is not an object")
+            item.event(event, value)
+            depth += NESTING.get(event, 0)
+            if depth > DEEPEST:
+                raise ValueError(f"an item of its list is nested over {DEEPEST} deep")
+            if not depth:
+                yield item.value
+                item, self._size = ijson.ObjectBuilder(), 0

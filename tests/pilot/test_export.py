@@ -46,6 +46,12 @@ def test_a_broken_day_is_named(tmp_path, data):
         texts(write(tmp_path / "export.zip", {DAY: data}))
 
 
+def test_an_item_that_would_fill_the_memory_is_refused(tmp_path):
+    for data, cause in ((b'[{"text": "' + b"a" * 6_000_000, "over 5 MB"), (b'[{"a":' + b"[" * 200_000, "100 deep")):
+        with pytest.raises(UsageError, match=f"{DAY} cannot be read: .* {cause}"):
+            texts(write(tmp_path / "export.zip", {DAY: data}))
+
+
 def test_what_is_not_one_export_is_refused(tmp_path):
     with pytest.raises(UsageError, match="no Slack export"):
         texts(write(tmp_path / "notes", {"notes.txt": b"hello"}))
