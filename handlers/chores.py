@@ -1,25 +1,26 @@
 """What a running bot does for itself: finding work for the engine, telling of outages, and clearing up."""
 
 import asyncio
-import logging
+import math
 import time
 from functools import partial
 from pathlib import Path
 
 from bot.engine import Engine
+from bot.feedback.forgetting import forget_old_messages
+from bot.loops.ticks import catch_up
 from bot.runs.queue import RUNS, unattended
 from bot.store.inbox import notify
 from bot.store.pruning import DAY, KEPT_DAYS, prune
 from bot.worker import Worker
 
-log = logging.getLogger(__name__)
-
 TIDY_SECONDS = 3600
+CALM_SECONDS = 5  # on a full disk some writes succeed, so one success does not end an outage
 
 
 async def sweep(worker: Worker, engine: Engine) -> None:
     """Enqueue unfinished runs that have no live lease."""
-    db = worker.db
+    db, calm_at = worker.db, math.inf
     with db.listen(RUNS) as bell:
         while True:
             for run_id, lease, priority, stopped_by in await db.transact(unattended):
@@ -28,9 +29,12 @@ async def sweep(worker: Worker, engine: Engine) -> None:
                 else:
                     await engine.enqueue(run_id, lease, priority)
             if outage := db.outage:
-                db.outage = None
-                text = f"{outage} It works again, and the work that waited goes on."
+                db.outage, calm_at = None, time.monotonic() + CALM_SECONDS
+                text = f"{outage} Work waits while that lasts, and then goes on by itself."
                 await db.transact(partial(notify, key=f"database/{outage.key[:10]}", text=text))
+            elif calm_at < time.monotonic():
+                await db.transact(catch_up)  # Slack gives up on events that could not be recorded
+                calm_at = math.inf
             await bell.wait(1)
 
 
@@ -44,6 +48,7 @@ async def tidy(worker: Worker, engine: Engine, home: Path, now: float) -> None:
     await worker.benches.workspaces.tidy()
     while await worker.db.transact(partial(prune, now=now)):
         pass
+    await worker.db.transact(partial(forget_old_messages, now=now))
     await engine.forget(now - 2 * DAY)
     await asyncio.to_thread(_remove_old_files, home, now - KEPT_DAYS * DAY)
 

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 EVENTS = ("message", "app_mention")
 HOME_OPENED = "app_home_opened"
 CONNECT_SECONDS = 20
+PING_SECONDS = 10  # after four without an answer, the socket is replaced
 Json = dict[str, Any]
 
 
@@ -80,8 +81,8 @@ def http_route(db: Database, slack: Slack, signing_secret: str) -> web.RouteDef:
 class _Socket(AsyncSocketModeHandler):
     """Lets what is being recorded be acknowledged before the socket closes."""
 
-    def __init__(self, app: AsyncApp, app_token: str, web_client: AsyncWebClient) -> None:
-        super().__init__(app, app_token, web_client=web_client)
+    def __init__(self, app: AsyncApp, app_token: str, web_client: AsyncWebClient, ping_seconds: float) -> None:
+        super().__init__(app, app_token, web_client=web_client, ping_interval=ping_seconds)
         self._in_hand: set[asyncio.Task[None]] = set()
 
     async def handle(self, client: Any, req: Any) -> None:
@@ -98,12 +99,14 @@ class _Socket(AsyncSocketModeHandler):
 
 
 @contextlib.asynccontextmanager
-async def socket_mode(db: Database, slack: Slack, app_token: str) -> AsyncIterator[AsyncSocketModeHandler]:
+async def socket_mode(
+    db: Database, slack: Slack, app_token: str, ping_seconds: float = PING_SECONDS
+) -> AsyncIterator[AsyncSocketModeHandler]:
     async def on_frame(_client: object, frame: Json, _raw: object) -> None:
         if frame.get("type") == "hello":
             await db.transact(catch_up)
 
-    handler = _Socket(build_app(db, slack), app_token, web_client=slack.web)
+    handler = _Socket(build_app(db, slack), app_token, slack.web, ping_seconds)
     handler.client.message_listeners.append(on_frame)
     try:
         handler.client.wss_uri = await socket_address(slack, app_token)

@@ -9,7 +9,7 @@ from bot.commands.seeing import reply_lines
 from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import LoopbotError, Unavailable
 from bot.feedback.pilot import ACTIONS, Decision, try_out
-from bot.feedback.sampling import DAY, Sample
+from bot.feedback.sampling import Sample
 from bot.feedback.states import urgency
 from bot.loops.parts import Parts
 from bot.loops.watch import is_ours
@@ -18,6 +18,7 @@ from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.history import history
 from bot.store.database import Work
+from bot.store.pruning import DAY
 
 DAYS = 7
 SAMPLE = 50

@@ -22,7 +22,7 @@ from bot.slack import content
 from bot.slack.content import Block, Content, escape
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
-from bot.store.tables import Report
+from bot.store.tables import Loop, Report
 from bot.text import headline
 
 LISTED = 20
@@ -39,6 +39,7 @@ async def approve(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     def decide(session: Session, report: Report) -> None:
         _require(seen == checksum(wording(report)), CHANGED)
         _require(report.state in SHOWING_ITS_TEXT)
+        _require_watch(session, report)
         report.state, report.approved_by, report.kind = State.WAITING, asked.user, "bug"
         report.question, report.urgent, report.duplicate_of = "", False, None
         amend(session, report, f"{content.person(asked.user)} approved a fix.")
@@ -100,6 +101,7 @@ async def a_bug(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
     def decide(session: Session, report: Report) -> None:
         _require(report.state in SET_ASIDE, "I treat that as a bug already, or am still reading it.")
+        _require_watch(session, report)
         report.kind, report.question, report.taken_by, report.approved_by = "bug", "", None, None
         report.severity, report.attempts = "normal", 0
         to_matching(session, [report])
@@ -174,6 +176,11 @@ async def _about(parts: Parts, asked: Asked, number: str, decide: Decision) -> W
 def _find(session: Session, report_id: int | None, place: Place) -> Report | None:
     found = session.get(Report, report_id) if report_id else report_at(session, place.channel, place.thread_ts or "")
     return whole_of(session, found)[0] if found and found.joined_to else found
+
+
+def _require_watch(session: Session, report: Report) -> None:
+    stopped = session.get_one(Loop, report.loop_id).state == "stopped"
+    _require(not stopped, "I no longer watch that channel, so I start no fix. `/loopbot watch` it, and ask again.")
 
 
 def _require(holds: bool, otherwise: str = DECIDED) -> None:

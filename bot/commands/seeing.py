@@ -16,7 +16,6 @@ from bot.loops.cards import run_card
 from bot.loops.kinds import KINDS
 from bot.loops.parts import Parts
 from bot.loops.routines import LIVING, living_loops
-from bot.loops.watch import DAY
 from bot.model.accounts import day_of
 from bot.model.spending import spent_since
 from bot.money import dollars, micro
@@ -26,6 +25,7 @@ from bot.schedule.times import local
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.store.database import Work
+from bot.store.pruning import DAY
 from bot.store.tables import Loop, Report, Run
 from bot.text import counted
 

@@ -1,6 +1,7 @@
 """watch and unwatch."""
 
 import re
+import time
 from functools import partial
 
 from sqlmodel import Session
@@ -13,6 +14,7 @@ from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named, where
 from bot.errors import UsageError
 from bot.loops.buttons import button
+from bot.loops.feedback.fixes import dispatch, take_over
 from bot.loops.parts import Parts
 from bot.loops.routines import resume_loop, stop_loop
 from bot.loops.watch import WatchSpec, watch_key, watch_of
@@ -40,6 +42,7 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         (existing.spec if existing else {}) | await _changes(parts, asked, command, channel)
     )
     every = values.duration(typed, "--every") if (typed := command.option("every")) else None
+    since = values.duration(typed, "--since") if (typed := command.option("since")) else None
     schedule = existing.schedule if existing and not every else Schedule(every=every or 3600).model_dump()
     settle_digest = await digest_with_watch(parts, asked, command.option("digest"), channel.id, spec, existing)
     in_the_open = await may_announce(parts, asked, channel.id)
@@ -48,11 +51,17 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         loop = watch_of(session, channel.id) or Loop(
             key=watch_key(channel.id), kind="watch", owner=asked.user, channel=channel.id, spec={}, schedule={}
         )
+        changed = loop.spec.get("fix") != spec.fix
         loop.spec, loop.schedule = spec.model_dump(), schedule
+        if since:
+            loop.last_tick = min(time.time() - since, loop.last_tick or time.time())
         session.add(loop)
         session.flush()
+        if changed:
+            take_over(session, loop)
         resume_loop(session, loop, asked.key)
-        card = watch_card(parts, loop, settle_digest(session, loop), shared=channel.shared)
+        dispatch(session, parts)
+        card = watch_card(parts, loop, settle_digest(session, loop), since, shared=channel.shared)
         if in_the_open:
             post(session, f"announce:{asked.key}", asked.place, card)
         else:
@@ -82,7 +91,7 @@ async def unwatch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     return stop
 
 
-def watch_card(parts: Parts, loop: Loop, digest: Loop | None, *, shared: bool) -> Content:
+def watch_card(parts: Parts, loop: Loop, digest: Loop | None, since: int | None, *, shared: bool) -> Content:
     spec, caps, repos = WatchSpec.model_validate(loop.spec), parts.config.caps, list(parts.config.repos)
     repo = code(spec.repo or repos[0]) if spec.repo or len(repos) == 1 else "the repository that each concerns"
     heading = f"Watching {content.channel(loop.channel)} as L{loop.id}"
@@ -95,6 +104,8 @@ def watch_card(parts: Parts, loop: Loop, digest: Loop | None, *, shared: bool) -
         f"A fix stops when it is proven, makes no progress, or has used {caps.rounds} rounds or ${caps.run_usd:.2f}.",
         f"The watch costs ${min(caps.loop_usd, caps.day_usd):.2f} a day at most, and runs until a member stops it.",
     ]
+    if since:
+        lines.append(f"I begin with the messages of the last {values.in_words(since)}.")
     if shared:
         lines.append(f"Another organisation reads that channel, so I report to {where(spec.report_to or loop.owner)}.")
     choices = [
@@ -132,7 +143,7 @@ VERBS = (
         watch,
         "/loopbot watch #feedback --repo shop --every 1h --fix auto",
         "triage a channel and fix its bugs",
-        ("repo", "every", "fix", "report-to", "digest"),
+        ("repo", "every", "fix", "report-to", "digest", "since"),
         shape=f"{CHANNEL}|",
     ),
     Verb("unwatch", unwatch, "/loopbot unwatch #feedback", "stop watching it", needs="stop", shape=f"{CHANNEL}|"),

@@ -1,5 +1,7 @@
 """Claiming new reports for a model call, in batches of whatever is waiting."""
 
+import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,7 +17,7 @@ from bot.store.tables import Loop, Report
 
 log = logging.getLogger(__name__)
 
-CLAIM_SECONDS = 300
+CLAIM_SECONDS = 20  # renewed while the call lasts, so only a dead worker's claim runs out
 BATCH_ATTEMPTS = 2  # after that a report goes alone, so that one bad message spoils no other
 
 Batch = tuple[Loop, Sequence[Report]]
@@ -29,7 +31,7 @@ async def serve(
             try:
                 if batch := await db.transact(partial(_claim, size=size, listed=listed)):
                     try:
-                        await handle(*batch)
+                        await _holding(db, batch[1], asyncio.ensure_future(handle(*batch)))
                     except Unavailable as outage:
                         log.info("%s waits: %s", topic, outage)
                         await db.transact(partial(_postpone, reports=batch[1], outage=outage))
@@ -37,6 +39,26 @@ async def serve(
             except Unavailable as outage:
                 log.warning("%s", outage)
             await bell.wait(5)
+
+
+async def _holding(db: Database, reports: Sequence[Report], work: asyncio.Future[None]) -> None:
+    ids, until = [report.id for report in reports], reports[0].not_before
+    try:
+        while not (await asyncio.wait([work], timeout=CLAIM_SECONDS / 4))[0]:
+            with contextlib.suppress(Unavailable):
+                until = await db.transact(partial(_renew, ids=ids, until=until))
+        work.result()
+    finally:
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+
+
+def _renew(session: Session, ids: Sequence[int], until: float) -> float:
+    """A report with another time was edited or filed meanwhile, and is no longer this batch's."""
+    later = time.time() + CLAIM_SECONDS
+    ours = (col(Report.id).in_(ids), col(Report.not_before) == until)
+    session.exec(update(Report).where(*ours).values(not_before=later))
+    return later
 
 
 def _claim(session: Session, size: int, listed: bool) -> Batch | None:
@@ -54,6 +76,12 @@ def _claim(session: Session, size: int, listed: bool) -> Batch | None:
     for report in reports:
         report.not_before = now + CLAIM_SECONDS
     return session.get_one(Loop, first.loop_id), reports
+
+
+def end_postponements(session: Session) -> None:
+    """Only what waits out an outage; a claim is never that long."""
+    postponed = (col(Report.state) == State.NEW, col(Report.not_before) > time.time() + CLAIM_SECONDS)
+    session.exec(update(Report).where(*postponed).values(not_before=0))
 
 
 def _postpone(session: Session, reports: Sequence[Report], outage: Unavailable) -> None:

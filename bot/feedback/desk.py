@@ -11,7 +11,7 @@ from sqlmodel import Session, col, select, update
 
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
-from bot.feedback.batches import BATCH_ATTEMPTS, serve
+from bot.feedback.batches import BATCH_ATTEMPTS, end_postponements, serve
 from bot.feedback.filing import Sent, file_labels
 from bot.feedback.matching import Matcher
 from bot.feedback.reports import DESK, JOINING_SECONDS, MATCHER, files_of, wording
@@ -41,6 +41,7 @@ class Desk:
         self._db, self._config, self._model, self._prompts = db, config, model, prompts
 
     async def run(self) -> None:
+        await self._db.transact(end_postponements)  # a restart is how a key is mended
         matcher = Matcher(self._db, self._model, self._prompts)
         async with asyncio.TaskGroup() as clerks:
             for _ in range(AT_ONCE):

@@ -11,11 +11,11 @@ from bot.feedback.states import State
 from bot.model.request import Block
 from bot.store.database import insert_once, ring
 from bot.store.inbox import receive
+from bot.store.pruning import DAY
 from bot.store.tables import Attachment, Flag, Report
 
 DESK = "desk"
 MATCHER = "matcher"
-DAY = 86_400
 JOINING_SECONDS = 120
 
 

@@ -16,8 +16,8 @@ from bot.model.prices import Prices, Tokens
 from bot.model.request import Reply, Request, most_tokens
 from bot.prompts import Prompts
 from bot.slack.messages import Message
+from bot.store.pruning import DAY
 
-DAY = 86_400
 NO_REAL_TIME = 1e11
 
 

@@ -19,9 +19,10 @@ from bot.slack.history import history, replies
 from bot.slack.messages import Message
 from bot.store.database import Work, insert_once, ring
 from bot.store.inbox import notify, receive
+from bot.store.pruning import DAY as DAY
+from bot.store.pruning import key_horizon
 from bot.store.tables import Loop, Report
 
-DAY = reports.DAY
 OVERLAP = 300  # seconds read again, since Slack's history may lag and its clock differ from ours
 FOLLOWED_FOR = 14 * DAY
 MOST_FOLLOWED = 200  # threads, since each costs every scan a request
@@ -31,7 +32,6 @@ class WatchSpec(BaseModel):
     repo: str | None = None
     fix: Literal["auto", "ask", "off"] = "auto"
     report_to: str | None = None
-    since: float = DAY  # seconds that its first scan looks back
 
 
 def watch_key(channel: str) -> str:
@@ -79,8 +79,8 @@ def file_reports(session: Session, channel: str, messages: Sequence[Message]) ->
 
 async def scan(parts: Parts, watch: Loop) -> Work[None]:
     """Calls no model. Live events never move the watermark, and a scan moves it only when it has read everything."""
-    now, since = time.time(), WatchSpec.model_validate(watch.spec).since
-    oldest = watch.last_tick - OVERLAP if watch.last_tick else max(watch.created - since, 1)
+    now = time.time()
+    oldest = watch.last_tick - OVERLAP if watch.last_tick else watch.created - DAY
     threads: dict[str, str | None] = {}
     try:
         async for page in history(parts.slack, watch.channel, f"{oldest:.6f}", f"{now + OVERLAP:.6f}"):
@@ -96,7 +96,9 @@ async def scan(parts: Parts, watch: Loop) -> Work[None]:
         return partial(_suspend, watch_id=watch.id, why=str(refusal))
 
     def advance(session: Session) -> None:
-        session.get_one(Loop, watch.id).last_tick = now
+        current = session.get_one(Loop, watch.id)
+        if current.last_tick == watch.last_tick:  # else it was just told to look further back
+            current.last_tick = now
 
     return advance
 
@@ -111,7 +113,7 @@ async def _take(parts: Parts, messages: Sequence[Message]) -> None:
     def take(session: Session) -> None:
         if not file_reports(session, messages[0].channel, plain):
             raise Unavailable("The watch was paused or stopped during its scan.", retry_after=0)
-        receive_messages(session, others)
+        receive_messages(session, [message for message in others if float(message.ts) > key_horizon(time.time())])
 
     await parts.db.transact(take)
 

@@ -51,7 +51,7 @@ class Bell:
 class Database:
     def __init__(self, url: str, redact: Callable[[str], str] = str) -> None:
         self.url = database_address(url)
-        self.outage: Unavailable | None = None  # the last one, until somebody has told the operator
+        self.outage: Unavailable | None = None  # the last one, until the sweep has told the operator
         self._engine = connect(self.url, redact)
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="database")
         self._reader = ThreadPoolExecutor(1, thread_name_prefix="database-reader")
@@ -105,7 +105,7 @@ class Database:
             if not (isinstance(error, OperationalError) or error.connection_invalidated):
                 raise
             cause = str(error.orig).partition("\n")[0]
-            self.outage = Unavailable(f"The database failed: {cause}.", retry_after=2, needs_operator=True)
+            self.outage = Unavailable(f"The database failed: {cause}.", retry_after=2)
             raise self.outage from error.orig
         if topics := session.info.get("bells"):
             loop.call_soon_threadsafe(self._ring, topics)

@@ -11,6 +11,11 @@ KEPT_DAYS = 30
 RUNS_AT_A_TIME = 50
 
 
+def key_horizon(now: float) -> float:
+    """Whatever happened before then may have lost the key that keeps it from being handled twice."""
+    return now - (KEPT_DAYS - 1) * DAY
+
+
 def prune(session: Session, now: float) -> bool:
     """Transcripts, patches and message keys go; a run's ending, receipt and cost stay. True if more is left to do."""
     cutoff = now - KEPT_DAYS * DAY

@@ -2,9 +2,11 @@
 
 import time
 
+from bot.feedback import batches
 from bot.playground import story
-from bot.playground.model import HttpError, by_step, in_order, refusal, say
+from bot.playground.model import HttpError, answer_json, by_step, in_order, refusal, say
 from bot.store.tables import Inbox, Loop, Report, Run
+from handlers.slack import socket_mode
 
 
 def as_bug(text):
@@ -156,3 +158,29 @@ async def test_a_paused_watch_catches_up_and_one_that_lost_its_channel_pauses(wo
     await world.command("run L1")
     await world.posted(world.slack.dm(world.member), "/invite @loopbot")
     assert "paused" in await world.command("list")
+
+
+async def test_a_triage_claim_lasts_as_long_as_its_call_and_a_dead_workers_soon_runs_out(world, monkeypatch):
+    assert batches.CLAIM_SECONDS <= 45
+    monkeypatch.setattr(batches, "CLAIM_SECONDS", 1)
+    world.cast.triage = in_order(answer_json({"kind": "other"}, delay=600))
+    await world.start()
+    await world.watch()
+    await world.say("slow to read")
+    await world.model.until(lambda: world.model.requests)
+    [claimed] = await world.rows(Report)
+    await world.until(lambda: world.rows(Report, Report.not_before > claimed.not_before + 1))
+    assert len(world.model.requests) == 1
+    assert not await world.rows(Report, Report.not_before > time.time() + 1)
+
+
+async def test_a_socket_that_goes_silent_is_replaced_and_what_it_lost_is_found(world):
+    world.variables |= {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": "so-that-the-bot-opens-no-socket"}
+    await world.start()
+    async with socket_mode(world.parts.db, world.parts.slack, world.slack.app_token, ping_seconds=0.3):
+        await world.slack.connected()
+        await world.watch("--fix off")
+        await world.slack.silence_socket()
+        lost = await world.say(story.FIXABLE)
+        await world.slack.until(lambda: world.slack.reactions(world.channel, lost))
+        assert world.slack.sockets.lost

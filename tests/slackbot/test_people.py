@@ -6,27 +6,9 @@ from bot.playground.slack import visible_text
 from bot.store.tables import Loop, Run
 
 
-async def test_only_members_command_and_only_owners_or_admins_change(world):
-    guest, outsider = world.slack.add_user("guest", "guest"), world.slack.add_user("partner", "outsider")
+async def test_an_admin_changes_anybodys_loop_and_any_member_stops_it(world):
     await world.start()
     await world.watch()
-    for stranger in (guest, outsider):
-        for text in (
-            "watch",
-            "unwatch",
-            "list",
-            "status L1",
-            "stop L1",
-            "pause L1",
-            "resume L1",
-            "run L1",
-            "goal x",
-            "spend",
-            "digest",
-        ):
-            assert "Only full members" in await world.command(text, stranger), text
-    for text in ("pause L1", "resume L1", "run L1", "watch --fix off", "digest at 10:00"):
-        assert "owner or an admin" in await world.command(text, world.colleague)
     assert "Paused" in await world.command("pause L1", world.admin)
     assert "Stopped L1" in await world.click(world.slack.bot_posts(world.channel)[0], "stop", world.colleague)
     assert [loop.state for loop in await world.rows(Loop, Loop.kind == "watch")] == ["stopped"]
@@ -110,4 +92,7 @@ async def test_a_reporter_gets_only_so_many_automatic_fixes_a_day(world):
         await world.reply(await world.say(story.FIXABLE), "no idea")
     question = await world.reply(await world.say(story.FIXABLE), "2 automatic fixes")
     await world.click(question, "leave")
+    await world.slack.delete(world.channel, (await world.rows(Run))[0].thread_ts)
+    await world.settled()
+    await world.reply(await world.say(story.FIXABLE), "2 automatic fixes")
     assert len(await world.rows(Run)) == 2

@@ -4,10 +4,11 @@ import time
 
 from sqlmodel import func, select, update
 
-from bot.playground.model import bash, by_step, say
+from bot.playground.model import by_step, say
 from bot.store.pruning import DAY
-from bot.store.tables import Entry, Inbox, Outbox, Run
+from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
 from handlers.chores import tidy
+from tests.feedback.reporting import by_words, send
 
 
 def age_by(days):
@@ -24,8 +25,8 @@ def sizes(session):
 
 
 async def test_transcripts_and_keys_stop_growing_and_endings_stay(world):
-    world.cast.agent = by_step(bash("seq 2000"), say("Two thousand."))
-    await world.start()
+    world.cast.agent = by_step(say("Two thousand."))
+    await world.start(repos={})
     seen = []
     for run_id in range(1, 10):
         await world.mention("count")
@@ -39,3 +40,19 @@ async def test_transcripts_and_keys_stop_growing_and_endings_stay(world):
     thread = (await world.rows(Run, Run.id == 1))[0].thread_ts
     await world.mention("and again?", thread_ts=thread)
     assert (await world.ended(10)).ending == "answered"
+
+
+async def test_old_chatter_and_files_go_and_an_old_mention_is_not_answered_again(world):
+    world.cast.label = by_words(blank={})
+    await world.mention("count", live=False, ts=f"{time.time() - 40 * DAY:.6f}")
+    await world.start()
+    await world.watch("--fix ask --since 60d")
+    assert not await world.rows(Run)
+
+    log = world.slack.add_file("log.txt", b"3 rows")
+    await send(world, "lunch?", files=[log])
+    bug = await send(world, "blank page", world.colleague, files=[log])
+    for days, texts, files in ((29, 2, 2), (31, 1, 1)):
+        await tidy(world.bot.worker, world.bot.engine, world.folder / "home", time.time() + days * DAY)
+        assert (len(await world.rows(Report, Report.text != "")), len(await world.rows(Attachment))) == (texts, files)
+    assert [file.ts for file in await world.rows(Attachment)] == [bug]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, func, or_, select
 
 from bot.feedback.phrases import Phrases, phrases_for
-from bot.feedback.reports import DAY, announce, first_of, is_fresh, reports_by_id
-from bot.feedback.states import STARTED, State
+from bot.feedback.reports import announce, first_of, is_fresh, reports_by_id
+from bot.feedback.states import State
 from bot.loops.buttons import button
 from bot.loops.feedback import cards
 from bot.loops.feedback.arrival import batch_of
@@ -21,6 +21,7 @@ from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post, show
 from bot.store.database import Work
+from bot.store.pruning import DAY
 from bot.store.tables import Inbox, Loop, Report, Run
 
 
@@ -52,6 +53,7 @@ class Admission:
         if report.taken_by:
             return State.TAKEN
         if self.spec.fix == "off":
+            cards.amend(session, report, "This watch now only triages, so I will not try to fix this.")
             return State.NOTED
         if report.question and not (report.answered or report.from_bot):
             cards.say(session, report, self._question(report))
@@ -139,9 +141,11 @@ async def _look_up(parts: Parts, watch: Loop, reports: Sequence[Report]) -> Admi
 
 
 def _automatic_fixes(session: Session, reporter: str) -> int:
+    """A fix counts even if its report was deleted or taken afterwards."""
+    started = select(Run.id).where(Run.report_id == Report.id).exists()
     automatic = select(func.count()).where(
         Report.reporter == reporter,
-        col(Report.state).in_((State.WAITING, *STARTED)),
+        or_(Report.state == State.WAITING, started),
         col(Report.approved_by).is_(None),
         Report.created > time.time() - DAY,
     )

@@ -1,15 +1,16 @@
 """Starting fixes for waiting reports, and calling them off."""
 
+import time
 import uuid
 from collections.abc import Sequence
 from typing import get_args
 
 from sqlalchemy import ColumnElement, case
-from sqlmodel import Session, col, func, or_, select
+from sqlmodel import Session, col, func, or_, select, update
 
 from bot.config import Config
 from bot.errors import UsageError
-from bot.feedback.reports import files_of, locked_flag, wording
+from bot.feedback.reports import files_of, locked_flag, to_admission, wording
 from bot.feedback.states import Severity, State, urgency
 from bot.gates.caps import RunCaps
 from bot.loops.feedback.cards import corrections, report_card_key, report_place, say
@@ -21,6 +22,7 @@ from bot.runs.spec import Origin, RunSpec
 from bot.slack import content
 from bot.slack.content import Content
 from bot.store.inbox import notify, receive
+from bot.store.pruning import key_horizon
 from bot.store.tables import Loop, Pull, Report, Run
 from bot.text import counted
 
@@ -50,6 +52,14 @@ def dispatch(session: Session, parts: Parts) -> None:
                 report.told_to_wait = True
                 blocks = content.section(text) + content.buttons(*corrections(report.id))
                 say(session, report, Content(text=text, blocks=blocks))
+
+
+def take_over(session: Session, watch: Loop) -> None:
+    """A new or changed watch has the reports that the channel's earlier watches left, and decides anew on the queue."""
+    here = col(Report.channel) == watch.channel
+    session.exec(update(Report).where(here, col(Report.loop_id) != watch.id).values(loop_id=watch.id))
+    queued = session.exec(WAITING.where(here, col(Report.approved_by).is_(None))).all()
+    to_admission(session, queued)
 
 
 def live_runs(session: Session, report: Report) -> Sequence[int]:
@@ -103,7 +113,8 @@ def _warn_of_unknown_repo(session: Session, config: Config, watch: Loop) -> None
 def _announce_fixes(session: Session) -> None:
     """A receipt is in English, so a reporter who wrote in another language is told as well."""
     proposed = select(Report.id, Report.reopened).where(Report.state == State.PROPOSED, Report.language != "en")
-    for report_id, reopened in session.exec(proposed).all():
+    lately = select(Run.id).where(Run.report_id == Report.id, col(Run.ended) > key_horizon(time.time())).exists()
+    for report_id, reopened in session.exec(proposed.where(lately)).all():
         receive(session, "proposed", f"{report_id}/{reopened}", {"report": report_id})
 
 
