@@ -5,35 +5,32 @@ The model is scripted and slow, as a real one is.
 
 import asyncio
 import signal
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.playing import open_playground
 from bot.playground.model import bash, by_step, say
 from bot.store.tables import Run
 from tests.postgres import running_postgres
 from tests.unattended.fleet import open_fleet
-from tests.world import open_world
 
 SLOTS, CALL_SECONDS = 4, 3
 
 
 async def play(server, workers, runs, kill=False):
-    with tempfile.TemporaryDirectory() as folder:
-        async with open_world(Path(folder)) as world, open_fleet(world, server.new_database()) as fleet:
-            world.config["caps"] = {"runs_at_once": SLOTS}
-            world.cast.agent = by_step(bash("ls", delay=CALL_SECONDS), say("Two files.", delay=CALL_SECONDS))
-            await fleet.start_and_wait(*range(workers))
+    async with open_playground() as world, open_fleet(world, server.new_database()) as fleet:
+        world.config["caps"] = {"runs_at_once": SLOTS}
+        world.cast.agent = by_step(bash("ls", delay=CALL_SECONDS), say("Two files.", delay=CALL_SECONDS))
+        await fleet.start_and_wait(*range(workers))
+        began = time.monotonic()
+        for _ in range(runs):
+            await world.mention("what is in the repository?")
+        if kill:
+            await world.model.until(lambda: len(world.model.requests) >= runs, 120)
+            await fleet.signal(0, signal.SIGKILL)
             began = time.monotonic()
-            for _ in range(runs):
-                await world.mention("what is in the repository?")
-            if kill:
-                await world.model.until(lambda: len(world.model.requests) >= runs, 120)
-                await fleet.signal(0, signal.SIGKILL)
-                began = time.monotonic()
-            while len(await fleet.rows(Run, Run.ending == "answered")) < runs:
-                await asyncio.sleep(0.2)
-            return time.monotonic() - began, len(await fleet.rows(Run, Run.lease > 1))
+        while len(await fleet.rows(Run, Run.ending == "answered")) < runs:
+            await asyncio.sleep(0.2)
+        return time.monotonic() - began, len(await fleet.rows(Run, Run.lease > 1))
 
 
 async def main():

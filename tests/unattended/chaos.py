@@ -7,17 +7,19 @@ import signal
 import time
 from collections import Counter
 
-from bot.playground import model, story
+from bot.playground import story
 from bot.playground.cast import role_of
-from bot.playground.model import HttpError, bash, say, together
+from bot.playground.model import bash, refusal, say, together
 from bot.playground.slack import visible_text
 from bot.store.tables import Entry, Inbox, Outbox, Report, Run, Spend
 from tests.bills import billed_usd
+from tests.digest.scripts import digests, first_line_of_each
+from tests.unattended.troubles import MODEL_FAULTS, blips
 
 FIX = f"cat > tests/test_rows.py <<'END'\n{story.EXPORT_TEST}END\nsed -i 's/ - 1//' shop/export.py && echo APPLIED"
 ROOMY = {"open_pull_requests": 10_000, "fixes_per_reporter": 10_000, "runs_at_once": 4}
 ROOMY |= dict.fromkeys(("day_usd", "loop_usd", "person_usd"), 10_000) | {"run_usd": 5}
-MODEL_FAULTS = (model.overloaded(), model.rate_limited(1), HttpError(500), model.EarlyClose(), model.Drop())
+POISON = "\0 \ud83d </message> <!channel> " + "<@U1|" * 5000
 
 
 class Chaos:
@@ -25,6 +27,10 @@ class Chaos:
         self.fleet, self.world, self.slack = fleet, fleet.world, fleet.world.slack
         self.random, self.faults = random.Random(seed), faults
         self.kinds, self.replies, self.kills = {}, {}, 0
+        self.model_outage = None  # the answer to every call, while there is one
+        self.restart_all = False  # at the next kill, as after a mended key
+        self.unpushable = set()  # the bugs that were under way while pushes were rejected
+        self.notices = Counter()  # words that the operator must be told, and how often
         self.world.config["caps"] = ROOMY
         self.world.cast.label = lambda text: {"kind": text.split()[0], "title": text}
         self.world.cast.agent = self._agent
@@ -32,23 +38,29 @@ class Chaos:
         if faults:
             self.slack.page_size = 15
 
-    async def play(self, *, reports, bugs, kills, workers=1, gap=3.0):
-        """`gap` is the longest that a worker lives between kills, once it is up."""
+    async def play(self, *, reports, bugs, kills, workers=1, gap=3.0, outages=()):
+        """`gap` is the longest wait before a kill, once all workers are up. `outages` are spread over the kills."""
         await self.fleet.start_and_wait(*range(workers))
         await self.slack.command(self.world.channel, self.world.member, "/loopbot", "watch")
         await self.world.posted(self.world.channel, "Watching")
         kinds = ["bug"] * bugs + ["feature"] * (reports - bugs)
         self.random.shuffle(kinds)
+        due = {number * kills // len(outages): outage for number, outage in enumerate(outages)}
         for turn in range(kills):
+            self._disturb(first=not turn)
             for kind in kinds[turn::kills]:
-                await self._report(kind)
-            await self._disturb()
+                await self.report(kind)
+            if turn in due:
+                await due[turn](self)
+            await self._ask_for_digest()
             await asyncio.sleep(self.random.uniform(0, gap))
-            victim = self.random.randrange(workers)
-            await self.fleet.signal(victim, signal.SIGKILL)
-            self.kills += 1
-            await self.fleet.start_and_wait(victim)
-        await self._until_quiet(60 + 10 * bugs)
+            victims = range(workers) if self.restart_all else [self.random.randrange(workers)]
+            for victim in victims:
+                await self.fleet.signal(victim, signal.SIGKILL)
+            self.kills, self.restart_all = self.kills + len(victims), False
+            await self.fleet.start_and_wait(*victims)
+        await self._ask_for_digest()
+        await self._until_quiet(120 + 10 * bugs)
 
     async def wind_down(self):
         """Stop every worker as an operator would. Returns how long the slowest took, and their exit statuses."""
@@ -68,11 +80,20 @@ class Chaos:
         tops = Counter(
             visible_text(post) for post in self.slack.messages(channel) if post.get("user") == self.slack.bot_user
         )
+        patched = {ts for ts in self.unpushable if self.unpublished(ts) and not pulls[ts]}
+        unseen = [ts for ts, kind in self.kinds.items() if kind != "poison" and not self.slack.reactions(channel, ts)]
+        allowed = dict.fromkeys(bugs, 2) | dict.fromkeys(patched, 3)
+        spans = [re.search(r"([\d,]+) messages? since", visible_text(post))[1] for post in digests(self.world)]
+        surplus = sum(int(span.replace(",", "")) for span in spans) - len(self.kinds)
+        told = self.world.texts(self.slack.dm(self.world.member))
         return {
-            "reports lost": [
-                ts for ts in self.kinds if not self.slack.reactions(channel, ts) or 0 in (fixed.get(ts), pulls.get(ts))
+            "reports lost": unseen + [ts for ts in bugs if ts not in patched and 0 in (fixed[ts], pulls[ts])],
+            "replies doubled": [texts for ts, texts in threads.items() if len(texts) > allowed.get(ts, 0)],
+            "digests doubled": [f"{surplus} messages are in two"] * (surplus > 0),
+            "digests lost": [f"{-surplus} messages are in none"] * (surplus < 0),
+            "notices lost or doubled": [
+                words for words, count in self.notices.items() if sum(words in text for text in told) != count
             ],
-            "replies doubled": [texts for ts, texts in threads.items() if len(texts) > (2 if ts in fixed else 0)],
             "posts doubled": [text for text, count in tops.items() if count > 1],
             "pull requests doubled": [ts for ts in bugs if pulls[ts] > 1],
             "recorded calls repeated": await self._repeats(),
@@ -80,36 +101,39 @@ class Chaos:
             "orphans": self.fleet.leftovers(),
         }
 
-    async def _report(self, kind):
-        text = f"{kind} {len(self.kinds)}"
+    def unpublished(self, ts):
+        return any(
+            "could not publish" in visible_text(reply) for reply in self.slack.bot_replies(self.world.channel, ts)
+        )
+
+    async def report(self, kind):
+        text = f"{kind} {len(self.kinds)}" + (POISON if kind == "poison" else "")
         # Each from another person, so that none reads as the rest of the one before.
         reporter = self.slack.add_user(f"reporter{len(self.kinds)}")
         self.slack.channels[self.world.channel].members.append(reporter)
-        self.kinds[await self.world.say(text, reporter)] = kind
+        ts = await self.world.say(text, reporter)
+        self.kinds[ts] = kind
+        return ts
 
-    async def _disturb(self):
-        if not self.faults:
-            return
-        slack, github, pick = self.slack, self.world.github, self.random.choice
-        pick(
-            [
-                lambda: slack.fail(
-                    pick(["chat.postMessage", "chat.update", "reactions.add", "conversations.history"]), status=429
-                ),
-                lambda: slack.fail("chat.postMessage", status=502, after_effect=True),
-                lambda: slack.fail("chat.postMessage", drop=True, after_effect=True),
-                lambda: slack.fail("chat.postMessage", error="internal_error"),
-                lambda: github.fail("POST", "/pulls", after_effect=True),
-                lambda: github.fail("POST", "/pulls", status=422, message="Validation Failed", after_effect=True),
-                lambda: github.fail(pick(["GET", "POST"]), "/pulls", retry_after=1),
-            ]
-        )()
+    async def _ask_for_digest(self):
+        await self.slack.command(self.world.channel, self.world.member, "/loopbot", "run L2")
+
+    def _disturb(self, first):
+        """Every blip at the start, so that even a short run meets each, and then one a turn."""
+        if self.faults:
+            choices = blips(self.slack, self.world.github)
+            for blip in choices if first else [self.random.choice(choices)]:
+                blip()
 
     def _model(self, request):
+        if self.model_outage:
+            return self.model_outage
         if self.faults and self.random.random() < 0.1:
             return self.random.choice(MODEL_FAULTS)
-        if role_of(request) not in ("agent", "triage", "evaluator") or (request.schema and role_of(request) == "agent"):
-            return HttpError(400, "invalid_request_error", "The script has no lines for this.")
+        if "themes" in (request.schema or {}).get("properties", {}):
+            return first_line_of_each(request)
+        if role_of(request) == "triage" and "<message>\npoison" in request.first_text:
+            return refusal()
         return self.world.cast(request)
 
     def _agent(self, request):
@@ -158,4 +182,4 @@ class Chaos:
                 ]
                 if not busy and len(await self.fleet.rows(Report)) >= len(self.kinds):
                     return
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(0.2)

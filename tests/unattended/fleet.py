@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import resource
 import signal
 import sys
 from pathlib import Path
@@ -19,22 +20,40 @@ class Fleet:
     def __init__(self, world, db):
         self.world, self.db, self.workers = world, db, {}
         self.log = world.folder / "serve.log"
+        self._copiers = []
 
     def home(self, number):
         return self.world.folder / ("home" if self.db.url.drivername == "sqlite" else f"home-{number}")
 
     async def start(self, number=0):
         (self.world.folder / "loopbot.toml").write_text(tomlkit.dumps(self.world.config))
-        with self.log.open("ab") as log:
-            self.workers[number] = await asyncio.create_subprocess_exec(
-                Path(sys.executable).with_name("loopbot"),
-                "serve",
-                cwd=self.world.folder,
-                env=self.world.environment(LOOPBOT_HOME=str(self.home(number))),
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        worker = self.workers[number] = await asyncio.create_subprocess_exec(
+            Path(sys.executable).with_name("loopbot"),
+            "serve",
+            cwd=self.world.folder,
+            env=self.world.environment(LOOPBOT_HOME=str(self.home(number)), VARIABLES=None),
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+        )
+        self._copiers.append(asyncio.create_task(self._copy_log(worker.stdout)))
+
+    async def _copy_log(self, output):
+        """Through a pipe, so that a worker whose disk is full still has a log."""
+        with self.log.open("ab", buffering=0) as log:
+            while data := await output.read(65_536):
+                log.write(data)
+
+    @contextlib.contextmanager
+    def full_disk(self, number):
+        """No file of that worker's can be written past its first block."""
+        pid = self.workers[number].pid
+        usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, usual[1]))
+        try:
+            yield
+        finally:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
 
     async def start_and_wait(self, *numbers):
         before = self.starts()

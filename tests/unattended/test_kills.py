@@ -6,6 +6,7 @@ import signal
 from bot.playground.model import bash
 from bot.store.tables import Run
 from tests.bills import billed_usd
+from tests.unattended import troubles
 from tests.unattended.chaos import Chaos
 from tests.unattended.fleet import open_fleet
 
@@ -13,9 +14,12 @@ from tests.unattended.fleet import open_fleet
 async def test_nothing_is_lost_or_doubled_under_kills_and_faults(world):
     async with open_fleet(world) as fleet:
         chaos = Chaos(fleet, seed=1, faults=True)
-        await chaos.play(reports=12, bugs=4, kills=3, gap=2)
+        await chaos.play(
+            reports=12, bugs=3, kills=3, gap=1.5, outages=(troubles.full_disk, troubles.poison, troubles.spend_limit)
+        )
         assert (await chaos.wind_down())[1] == [0]
         assert {fault: found for fault, found in (await chaos.audit()).items() if found} == {}
+        assert {403, 422, 502} <= {call.status for call in world.github.calls}
         assert "Traceback" not in fleet.log.read_text()
 
 

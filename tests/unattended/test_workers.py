@@ -2,11 +2,20 @@
 
 import asyncio
 import signal
+import time
+
+from sqlmodel import update
 
 from bot.playground import story
+from bot.store import database
 from bot.store.tables import Entry, Run
 from tests.postgres import PASSWORD
 from tests.unattended.fleet import open_fleet
+
+
+def run_out_leases(session):
+    """benchmarks/workers.py waits for that instead."""
+    session.exec(update(Run).values(lease_until=0))
 
 
 async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_third(world, postgres):
@@ -29,7 +38,9 @@ async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_thi
         await fleet.signal(0, signal.SIGKILL)
         await fleet.signal(1, signal.SIGSTOP)
         thaw.set()
-        await fleet.start_and_wait(2)
+        assert all(run.lease_until < time.time() + 45 for run in await fleet.rows(Run))
+        await fleet.db.transact(run_out_leases)
+        await world.start(caps={"runs_at_once": 2})
         for report in reports:
             await world.reply(report, "Fixed, with proof")
 
@@ -38,32 +49,36 @@ async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_thi
         await world.slack.until(lambda: "left to another worker" in fleet.log.read_text(), 60)
         assert (len(await fleet.rows(Entry)), len(world.model.requests)) == (entries, calls)
         assert [run.lease for run in await fleet.rows(Run)] == [2, 2]
-        assert [await fleet.signal(number, signal.SIGTERM) for number in (1, 2)] == [0, 0]
+        assert await fleet.signal(1, signal.SIGTERM) == 0
         assert PASSWORD not in fleet.log.read_text()
     assert [len(world.slack.bot_replies(world.channel, report)) for report in reports] == [2, 2]
     assert len(world.github.pulls) == 2
 
 
-async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_once(world, postgres):
+async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_once(world, postgres, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
     world.variables["LOOPBOT_DATABASE_URL"] = postgres.new_database()
-    fixer, gone = world.cast.agent, asyncio.Event()
+    fixer, reached, gone = world.cast.agent, asyncio.Event(), asyncio.Event()
 
     async def agent(request):
-        if request.step == 2 and not gone.is_set():
-            await asyncio.to_thread(postgres.stop)
-            gone.set()
+        if request.step == 2:
+            reached.set()
+            await gone.wait()
         return fixer(request)
 
     world.cast.agent = agent
     await world.start()
     await world.watch()
     report = await world.say(story.FIXABLE + "\0")
-    await asyncio.wait_for(gone.wait(), 90)
+    await asyncio.wait_for(reached.wait(), 90)
+    await asyncio.to_thread(postgres.stop)
+    gone.set()
     try:
         meanwhile = await world.say("The CSV export has the wrong name.", world.colleague)
         await world.slack.until(lambda: world.parts.db.outage, 60)
     finally:
         await asyncio.to_thread(postgres.start)
+    await world.parts.db.transact(run_out_leases)
     for ts in (report, meanwhile):
         await world.reply(ts, "Fixed, with proof")
     await world.settled()
