@@ -21,7 +21,7 @@ LEAST_RANK = {
     "member": [
         *("list", "status L1", "spend", "skills --repo no", "reports", "pilot #no", "suggest #no", "survey #no"),
         *("goal x --repo no", "goal status R9", "loop 1h x --repo no", "schedule daily at 9 x --repo no", "loop"),
-        *("watch #no", "digest #no", "confirm 9", "once 9", "drop 9", "again R9", "share R9"),
+        *("watch #no", "digest #no", "confirm 9", "once 9", "drop 9", "again R9", "share R9", "attempt L9 9 0"),
         *("fix 9 0123456789ab", "leave 9", "tell 9 0", "review 9", "apart 9", "notbug 9", "bug 9"),
     ],
     "owner": ["watch --every 2h", "digest at 10:00", "pause L1", "resume L1", "run L1", "renew L1", "slow L1 600s"],
