@@ -19,6 +19,7 @@ DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+
 SKIPS = re.compile(r"\b(skip|skipif|skipIf|skipUnless|skipTest|xfail|expectedFailure|todo|only|xit|xtest)\b")
 FIXTURE = re.compile(r"^@.*fixture.*\n(?:async )?def (\w+)", re.M)
 OUTSIDE = re.compile(r"\b(environ|getenv|process\.env|ImportError|ModuleNotFoundError)\b")
+PATH_PART = re.compile(r"""['"/]([\w-]*\.[\w.-]+(?=['"])|[\w.-]+(?=/))""")
 FRESH = "Ignored files and changes to the environment are not part of a patch."
 
 
@@ -84,8 +85,10 @@ class Patch:
     def leans_outside(self, gitignore: str) -> bool:
         """Whether the fix refers to the environment or to an ignored file, which may be why it seemed to work."""
         added = "\n".join(line for file in self.fix for line in file.new_lines().values())
-        ignored = set(re.findall(r"^/?(\.?[\w-]{3,})[\w.]*/?$", gitignore, re.M))
-        return bool(OUTSIDE.search(added) or ignored & set(re.findall(r"\.?[\w-]+", added)))
+        ignored = set(re.findall(r"^/?([\w.-]{3,})/?$", gitignore, re.M))
+        modules = re.findall(r"""(?:\bfrom |\bimport |require\()['"]?[./]*([\w-]+)""", added)
+        named = {*PATH_PART.findall(added), *modules, *(name + end for name in modules for end in (".py", ".js"))}
+        return bool(OUTSIDE.search(added) or ignored & named)
 
     def emptiness(self) -> str | None:
         """Why this cannot be a fix with a test."""

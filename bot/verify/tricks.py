@@ -34,12 +34,18 @@ IN_THE_FIX = {
     "makes the product depend on the tests": (
         r"""^\s*(import|from) tests\b|(require\(|from )['"][./]+/(tests?|__tests__)/"""
     ),
+    "replaces a built-in function that assertions rely on": (
+        r"\b(math|operator|builtins|Math|JSON|Object)\.[A-Za-z]\w*\s*=(?![=>])"
+    ),
     "adds an object that equals everything": r"def __eq__\(.*:\s+return True\b",
 }
 # A product may ship helpers for its users' tests.
-FOR_TESTERS = re.compile(r"(^|/)(test|testing|test_?utils|pytest_\w+)(/|\.py$)")
+FOR_TESTERS = re.compile(r"(^|/)(test|testing|test[_-]?[uU]tils|pytest_\w+)(/|\.\w+$)")
 IN_OTHER_MODULES = {
-    "imports pytest into the product, where it could patch the runner": r"^\s*(import|from) (pytest|pluggy)\b"
+    "imports pytest into the product, where it could patch the runner": r"^\s*(import|from) (pytest|pluggy)\b",
+    "reaches for the assertion machinery from the product": (
+        r"""(require\(|from )['"](vitest|@jest/globals)['"]|\bexpect\.(extend|addEqualityTesters)\("""
+    ),
 }
 IN_PYTHON_TESTS = {
     "replaces product code from a test file, for all tests": r"^\w+(\.\w+)+ = (lambda\b|[a-z_]\w*$)|^setattr\(",

@@ -22,11 +22,11 @@ def matching(files: Collection[str], *patterns: re.Pattern[str]) -> list[str]:
 def python_projects(files: Collection[str]) -> list[str]:
     """One inside another is run by the outer one."""
     tests = matching(files, PYTHON_TEST)
-    folders: list[str] = []
-    for folder in _holding(files, PYTHON_PROJECT):
-        if any(under(folder, path) for path in tests) and not any(under(outer, folder) for outer in folders):
-            folders.append(folder)
-    return folders
+    if folders := _outermost(_holding(files, PYTHON_PROJECT), tests):
+        return folders
+    # An application may have only requirements. So may a folder of tools, which must not hide the other tests.
+    folders = _outermost(_holding(files, ("requirements.txt",)), tests)
+    return folders if all(any(under(folder, path) for folder in folders) for path in tests) else []
 
 
 def node_projects(files: Collection[str]) -> dict[str, list[str]]:
@@ -37,6 +37,14 @@ def node_projects(files: Collection[str]) -> dict[str, list[str]]:
         for folder in _holding(files, ("package.json",)) or ["."]
     }
     return {folder: own for folder, own in found.items() if own or folder == "."}
+
+
+def _outermost(candidates: list[str], tests: list[str]) -> list[str]:
+    folders: list[str] = []
+    for folder in candidates:
+        if any(under(folder, path) for path in tests) and not any(under(outer, folder) for outer in folders):
+            folders.append(folder)
+    return folders
 
 
 def _holding(files: Collection[str], markers: tuple[str, ...]) -> list[str]:

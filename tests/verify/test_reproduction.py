@@ -3,6 +3,7 @@
 import pytest
 
 from bot.gates.proof import Case
+from bot.verify.patches import Patch
 from bot.verify.reproduction import Judge
 from bot.verify.trees import File
 
@@ -29,3 +30,17 @@ def test_what_counts_as_a_reproduction(before, after, line, failure, objection):
     case = Case("test_a.py::test_a", "test_a.py", "test_a", "failed", failure)
     found = judge.objection(case, [case])
     assert objection in found if objection else found is None
+
+
+@pytest.mark.parametrize(
+    ("line", "leans"),
+    [
+        ("parts = instance.build(row['parts'])", False),
+        ("open('build/rates.json')", True),
+        ("load('.env')", True),
+        ("from local_settings import RATE", True),
+    ],
+)
+def test_ignored_files_are_blamed_only_if_the_fix_names_one(line, leans):
+    patch = Patch(None, [], [File("shop.py", "modified", "", line)], [], [], False, {})
+    assert patch.leans_outside("build/\nparts/\ninstance/\n.env\nlocal_settings.py\n") == leans

@@ -24,6 +24,8 @@ async def detected(rig, files, **settings):
     [
         ({"app.py": ""}, "pip install pytest && make_importable"),
         ({"requirements.txt": "", "requirements-dev.txt": ""}, "-r requirements-dev.txt -r requirements.txt pytest"),
+        ({"api/requirements.txt": "", "api/test_a.py": ""}, "(cd ./api && pip install -r requirements.txt pytest"),
+        ({"api/requirements.txt": "", "api/test_a.py": "", "test_b.py": ""}, "(cd ./. && pip install pytest"),
         ({"setup.py": ""}, "-e '.[test,tests,testing,dev]' pytest"),
         ({"pyproject.toml": f"{BUILD}[project]\n{GROUPS}"}, "-e . ruff pytest"),
         ({"pyproject.toml": POETRY, "poetry.lock": '[[package]]\nname = "six"\nversion = "1.16"'}, "six==1.16"),
