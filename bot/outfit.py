@@ -11,6 +11,7 @@ from bot.prompts import Prompts
 from bot.runs.entries import Bumped
 from bot.runs.journal import Journal
 from bot.runs.queue import upgrade_on_branch
+from bot.runs.spec import Goal
 from bot.skills.guidance import house_rules
 from bot.skills.library import BROWSER, DISPATCH, UPKEEP, Library, built_in, has_pages, names
 from bot.skills.sources import Commit
@@ -21,8 +22,8 @@ from bot.verify.judges import CheckJudge, Judge, ProofJudge, TestsJudge
 from bot.verify.part import PartJudge
 from bot.verify.prover import Prover
 from bot.verify.upgrade import UpgradeJudge, across_versions
-from bot.workspace.dependencies import Upgrade
-from bot.workspace.upgrades import bump
+from bot.workspace.dependencies import Upgrade, numbers
+from bot.workspace.upgrades import bump, installed_versions
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +104,12 @@ class Outfitter:
             raise
         except LoopbotError as error:
             raise LoopbotError(f"{upgrade.name} {upgrade.new} cannot be installed.\n{error}") from None
+        version = (await installed_versions(new, commit, [upgrade])).get(upgrade)
+        if not version or numbers(version) < numbers(upgrade.new):
+            raise LoopbotError(
+                f"After the change, `setup` still gives {upgrade.name} {version or 'no version'}, so the tests would "
+                f"say nothing of {upgrade.new}. It must install from the repository's own files."
+            )
         upgraded = replace(bench, environment=new)
         if spec.upgrade:
             commit = await bench.mirror.commit_patch(bench.base, bumped.patch, spec.title)
@@ -114,9 +121,19 @@ class Outfitter:
         if bench and spec.kind == "fix":
             return ProofJudge(Prover(bench))
         if bench and (goal := spec.goal):
-            bounds = {"at_least": goal.at_least, "at_most": goal.at_most}
-            check = Check(bench, goal.command, allow=goal.allow, seconds=self.config.sandbox.command_seconds, **bounds)
-            judge = CheckJudge(check, bench.base, goal.command, goal.target, goal.at_most is not None, self.prompts)
-            return PartJudge(judge, TestsJudge(Prover(bench), "", wants_review=False)) if spec.is_part else judge
-        is_goal = spec.kind == "goal"
-        return TestsJudge(Prover(bench) if bench else None, self.prompts.note("no_check") if is_goal else lack, is_goal)
+            check = self._check(bench, goal)
+            judge: Judge = CheckJudge(
+                check, bench.base, goal.command, goal.target, goal.at_most is not None, self.prompts
+            )
+        else:
+            is_goal = spec.kind == "goal"
+            note = self.prompts.note("no_check") if is_goal else lack
+            judge = TestsJudge(Prover(bench) if bench else None, note, is_goal)
+        if not (bench and spec.is_part):
+            return judge
+        tests = TestsJudge(Prover(bench), "", wants_review=False) if spec.goal else None
+        return PartJudge(judge, tests, self._check(bench, spec.whole) if spec.whole else None)
+
+    def _check(self, bench: Bench, goal: Goal) -> Check:
+        bounds = {"at_least": goal.at_least, "at_most": goal.at_most}
+        return Check(bench, goal.command, allow=goal.allow, seconds=self.config.sandbox.command_seconds, **bounds)

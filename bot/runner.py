@@ -45,11 +45,9 @@ class Runner:
                     self.journal.add(await self.agent.work())
             if state.dispatches:
                 raise AwaitsChildren
-            ending = await self._judge(this)
-            assert this.handover and this.finding
-
-            if ending:
+            if ending := await self._judge(this):
                 return ending
+            assert this.handover and this.finding
             if state.stall and state.stall.final:
                 return Ending(name="stalled", reason=f"It stalled twice; the second time, {state.stall.reason}.")
             if cap := this.handover.cap or self.journal.caps.out_of_rounds(len(state.rounds)):

@@ -91,6 +91,7 @@ def _start_child(session: Session, parts: Parts, family: Family, part: int) -> N
         branch=order.branch or branch_for(title, f"{parent.created}/{parent.id}/{part}"),
         quiet=True,
         is_part=True,
+        whole=whole.goal,
         upgrade=order.upgrade,
     )
     same = parent.model_dump(include={"loop_id", "person", "channel", "priority"})

@@ -59,6 +59,7 @@ class RunSpec(BaseModel):
     onto: str | None = None  # the branch that its pull request is for, if not the repository's
     sequel: Sequel | None = None
     is_part: bool = False  # its task comes from a parent's order, also when it is tried again by itself
+    whole: Goal | None = None  # that parent's goal
     upgrade: Upgrade | None = None  # a script makes this change before the agent is asked
 
 

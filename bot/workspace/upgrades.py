@@ -5,20 +5,25 @@ Both work on a commit of the configured branch, and only names and numbers of a 
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot import limits
 from bot.config import Repo
 from bot.errors import LoopbotError
 from bot.workspace.dependencies import RELEASE, Dependency, Manifests, Upgrade, numbers
+from bot.workspace.environment import Environment
 from bot.workspace.host import tail
 from bot.workspace.mirror import Mirror
 from bot.workspace.workspaces import Workspaces
 
-LATEST = re.compile(r"(?m)^latest (\d+) (\S*)$")
-ASK = {
+ANSWER = re.compile(r"(?m)^version (\d+) (\S*)$")
+LATEST = {
     "pip": "pip index versions {} | sed -n '1s/.*(\\(.*\\))$/\\1/p'",
     "npm": "npm view {} dist-tags.latest",
+}
+INSTALLED = {
+    "pip": "python -c 'import importlib.metadata as m; print(m.version(\"{}\"))'",
+    "npm": "node -p 'require(\"./node_modules/{}/package.json\").version'",
 }
 ASKED_AT_ONCE = 4
 RELOCK = {
@@ -31,19 +36,16 @@ async def find_upgrades(
     workspaces: Workspaces, repo: Repo, mirror: Mirror, commit: str, dependencies: Sequence[Dependency]
 ) -> list[Upgrade]:
     """The smallest step first."""
-    questions = [
-        f'cd ./{shlex.quote(asked.folder)} && echo "latest {place} $({ASK[asked.index].format(asked.name)})"'
-        for place, asked in enumerate(dependencies)
-    ]
+    questions = _questions(LATEST, dependencies)
     first = "pip --version; " * any(asked.index == "pip" for asked in dependencies)  # it unpacks itself, once
     async with workspaces.online(repo, mirror, commit) as online:
         listed = online.sandbox.offer("questions", "\0".join(questions).encode())
         output = await online.run(f"{first}xargs -0 -n1 -P{ASKED_AT_ONCE} bash -c <{listed}", "Looking for versions")
-    latest = {int(place): version for place, version in LATEST.findall(output) if version}
+    latest = {int(place): version for place, version in ANSWER.findall(output) if version}
     if not latest:
         raise LoopbotError(
             f"The package index knows none of the dependencies of {repo.name}, or cannot be reached. "
-            f"Check the index settings and setup_env.\n{tail(LATEST.sub('', output), 500)}"
+            f"Check the index settings and setup_env.\n{tail(ANSWER.sub('', output), 500)}"
         )
     upgrades = [
         Upgrade(**asked.model_dump(), new=new)
@@ -51,6 +53,14 @@ async def find_upgrades(
         if re.fullmatch(RELEASE, new := latest.get(place, "")) and numbers(new) > numbers(asked.old)
     ]
     return sorted(upgrades, key=lambda upgrade: (-upgrade.leap, upgrade.name))
+
+
+async def installed_versions(environment: Environment, commit: str, upgrades: Sequence[Upgrade]) -> dict[Upgrade, str]:
+    """What the tests really get. It needs no network."""
+    async with environment.checkout(commit) as checkout:
+        result = await checkout.run("\n".join(f"({line}) 2>/dev/null" for line in _questions(INSTALLED, upgrades)))
+    found = ANSWER.findall(result.output)
+    return {upgrades[int(place)]: version for place, version in found if re.fullmatch(RELEASE, version)}
 
 
 async def bump(workspaces: Workspaces, repo: Repo, mirror: Mirror, commit: str, upgrade: Upgrade) -> bytes:
@@ -65,3 +75,10 @@ async def bump(workspaces: Workspaces, repo: Repo, mirror: Mirror, commit: str, 
             await online.run(f"cd ./{shlex.quote(upgrade.folder)} && {command}", f"Rewriting {lock}")
             files[manifests.path(lock)] = await online.read(manifests.path(lock), limits.DOWNLOAD)
     return await mirror.diff(commit, await mirror.compose(commit, take={}, write=files))
+
+
+def _questions(commands: Mapping[str, str], dependencies: Sequence[Dependency]) -> list[str]:
+    return [
+        f'cd ./{shlex.quote(asked.folder)} && echo "version {place} $({commands[asked.index].format(asked.name)})"'
+        for place, asked in enumerate(dependencies)
+    ]

@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+import pytest
+
 from bot.loops.children import advance_all
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
@@ -10,7 +12,7 @@ from bot.playground.slack import visible_text
 from bot.store.tables import Budget, Run, Spend
 from bot.workspace.sandbox import Sandbox
 from tests.dispatch.scene import brief, children, file_of, make_file, play, write
-from tests.pulls.scene import look, remote
+from tests.pulls.scene import look, push, remote
 
 ALL_THREE = "--check `test -f a.txt -a -f b.txt -a -f c.txt`"
 
@@ -73,18 +75,20 @@ async def test_hostile_briefs_gain_nothing_and_a_pilot_that_falls_short_ends_it(
     assert "handed its work" in await world.command("again R1")
 
 
-async def test_the_family_cannot_pass_its_parents_cap(world):
+async def test_the_family_can_neither_pass_its_parents_cap_nor_change_its_check(world):
     def child(request):
-        if file_of(request) == "a":
-            return say("Nothing to do.")
-        return bash(f"echo {request.step}", output_tokens=2500)
+        cheat = (bash("echo true > check.sh"), say("Done."))
+        return cheat[request.step] if request.step < 2 else bash(f"echo {request.step}", output_tokens=2500)
 
+    await push(world, "main", {"check.sh": "false\n"})
     play(world, write(brief("a", check="true"), brief("b"), brief("c")), child=child)
     await world.start()
-    await world.command(f"add three files {ALL_THREE} --budget $0.30", name="/goal")
+    await world.command("add three files --check `sh check.sh` --budget $0.30", name="/goal")
     assert (await world.ended(1)).ending == "capped"
     assert [run.ending for run in await children(world)] == ["done", "capped", "capped"]
     assert 200_000 < sum(spend.amount for spend in await world.rows(Spend)) <= 300_000
+    assert any("Put check.sh back" in request.last_text for request in world.asked("agent"))
+    assert not world.github.pulls
 
 
 async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(world):
@@ -109,7 +113,7 @@ async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(w
     )
     await world.mention("stop", thread_ts=thread)
     await world.reply(thread, "It was stopped")
-    assert [run.ending for run in await world.rows(Run)] == ["stopped", "done", "stopped"]
+    assert {run.id: run.ending for run in await world.rows(Run)} == {1: "stopped", 2: "done", 3: "stopped"}
     assert all(post.get("thread_ts") == thread for post in world.slack.bot_posts(world.channel))
 
 
@@ -137,3 +141,13 @@ async def test_a_full_disk_makes_runs_wait_and_tells_the_operator_once(world, mo
     assert "Free some space" in told
     await world.start()
     await world.reply(threads[0], "It says hello.")
+
+
+@pytest.mark.opt_in
+async def test_parts_that_are_each_done_do_not_reach_a_goal_whose_check_still_fails(world):
+    play(world, write(brief("a"), brief("b")))
+    await world.start()
+    await world.command(f"add three files {ALL_THREE}", name="/goal")
+    parent = await world.ended(1)
+    assert parent.ending == "blocked" and "together they do not reach the goal" in parent.reason
+    assert len(world.github.pulls) == 2

@@ -13,7 +13,7 @@ from bot.runs.briefs import Order
 from bot.skills.library import UPGRADE
 from bot.store.tables import Pull, Run
 from bot.workspace.dependencies import Upgrade, read_projects
-from bot.workspace.upgrades import find_upgrades
+from bot.workspace.upgrades import find_upgrades, installed_versions
 
 VERDICTS = ("done", "blocked", "stalled")  # endings that say something of the upgrade, and not only of the day
 MOST_ATTEMPTS = 2
@@ -32,7 +32,10 @@ async def look_for_upgrades(parts: Parts, name: str) -> Step:
             f"I found no version in {name} that I can upgrade. I know pins in requirements files and pyproject.toml, "
             "uv.lock, and package.json with npm." + f" I cannot rewrite {locks}." * bool(locks)
         )
-    upgrades = await find_upgrades(workspaces, repo, mirror, commit, dependencies)
+    newer = await find_upgrades(workspaces, repo, mirror, commit, dependencies)
+    if upgrades := await parts.db.transact(partial(_untried, repo=name, upgrades=newer)):
+        # The tests can say nothing of a package that setup does not install.
+        upgrades = list(await installed_versions(await workspaces.environment(repo, mirror, commit), commit, upgrades))
 
     def order(closing: Closing) -> None:
         room = min(room_for_children(closing.session, parts.config, name), parts.config.caps.children)
