@@ -41,6 +41,8 @@ oauth_config:
       - im:history
       - im:read
       - im:write
+      - mpim:history
+      - mpim:read
       - reactions:write
       - usergroups:read
       - users:read
@@ -56,3 +58,4 @@ settings:
       - message.channels
       - message.groups
       - message.im
+      - message.mpim

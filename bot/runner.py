@@ -82,7 +82,7 @@ class Runner:
         )
         if briefing.before and briefing.before.check and (ending := done.before_work(briefing.before.check)):
             return ending
-        if earlier and earlier.conversation and self.agent.can_follow(earlier.conversation):
+        if earlier and earlier.conversation:
             self.agent.follow_up(earlier.conversation)
         elif earlier and earlier.retry:
             self.agent.start(self.prompts.note("again", reason=earlier.reason, tried=what_was_tried(earlier.tried)))

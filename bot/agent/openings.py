@@ -6,6 +6,7 @@ from bot.agent.toolbox import Toolbox
 from bot.model.answers import Call, whole_reply
 from bot.model.request import Block, Request, text_block, text_of
 from bot.prompts import Prompts
+from bot.runs.conversation import Conversation
 from bot.runs.entries import Opened
 from bot.runs.journal import Journal
 from bot.runs.state import RunState
@@ -53,15 +54,19 @@ def what_was_tried(actions: list[str]) -> str:
 
 async def summarise(state: RunState, call: Call, prompts: Prompts, model: str) -> str:
     """Notes from a plain log, since the conversation itself may be too long to send, or be what the API rejects."""
-    log = "\n".join(
+    content = log_of(state.conversation)
+    request = Request("summary", model, prompts.system("summarise"), [{"role": "user", "content": content}], 4096)
+    return (await whole_reply(call, request, lambda _: None)).text
+
+
+def log_of(conversation: Conversation) -> str:
+    lines = (
         f"{message['role']}: {line}"
-        for message in state.conversation.messages
+        for message in conversation.messages
         for block in message["content"]
         if (line := _logged(block))
     )
-    content = tagged("log", clip(log, LONGEST_LOG))
-    request = Request("summary", model, prompts.system("summarise"), [{"role": "user", "content": content}], 4096)
-    return (await whole_reply(call, request, lambda _: None)).text
+    return tagged("log", clip("\n".join(lines), LONGEST_LOG))
 
 
 def _logged(block: Block) -> str:

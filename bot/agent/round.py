@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from bot.agent.openings import named_skills, opening, summarise, task_blocks, what_was_tried
+from bot.agent.openings import log_of, named_skills, opening, summarise, task_blocks, what_was_tried
 from bot.agent.toolbox import Toolbox
 from bot.agent.tools import activity_of
 from bot.model.answers import whole_reply
@@ -31,11 +31,11 @@ class Agent:
     def start(self, note: str = "", model: str | None = None) -> None:
         self._journal.add(opening(self._journal, self._prompts, model or self._model.models.work, self._toolbox, note))
 
-    def can_follow(self, earlier: Conversation) -> bool:
-        return [tool["name"] for tool in earlier.tools] == [tool["name"] for tool in self._toolbox.tools]
-
     def follow_up(self, earlier: Conversation) -> None:
-        """Go on with an earlier run's conversation."""
+        """Go on with an earlier run's conversation; with other tools than it had, from a log of it."""
+        if [tool["name"] for tool in earlier.tools] != [tool["name"] for tool in self._toolbox.tools]:
+            self.start(self._prompts.note("earlier", log=log_of(earlier)))
+            return
         frozen = {"model": earlier.model, "system": earlier.system, "tools": earlier.tools}
         self._journal.add(Opened.model_validate({**frozen, "messages": earlier.messages, "tokens": earlier.tokens}))
         if self._workbench.usable:

@@ -17,7 +17,7 @@ from bot.loops.parts import Parts
 from bot.loops.threads import latest_run
 from bot.loops.turn import default_repo, start_turn, steer
 from bot.loops.watch import watch_of
-from bot.runs.queue import LIVE
+from bot.runs.queue import LIVE, NO_CHILD
 from bot.slack.content import Content
 from bot.slack.outbox import Place
 from bot.store.database import Work
@@ -109,7 +109,7 @@ async def repo_for(parts: Parts, asked: Asked, command: Command) -> str:
 
 def _own_goal(session: Session, asked: Asked) -> str:
     """The one goal under way that the person must mean."""
-    live = session.exec(select(Run).where(LIVE, Run.kind == "goal").order_by(col(Run.id))).all()
+    live = session.exec(select(Run).where(LIVE, NO_CHILD, Run.kind == "goal").order_by(col(Run.id))).all()
     meant = [run for run in live if run.person == asked.user] or [
         run for run in live if run.channel == asked.place.channel
     ]

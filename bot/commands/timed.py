@@ -27,6 +27,7 @@ from bot.loops.timed.spec import TimedSpec, place_for
 from bot.loops.turn import default_repo
 from bot.loops.watch import watch_of
 from bot.schedule import Schedule, parse_when
+from bot.schedule.phrases import MONTH
 from bot.skills.library import TRIAGE, UPKEEP
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
@@ -41,6 +42,9 @@ _MANAGING = rf"(?i:list|(stop|status)(?:\s+({ID}|all))?)?"
 _SHELL = re.compile(
     r"(?:\./|\[\[? |! |(?:test|grep|ls) -|(?:ba)?sh \S+\.sh|python3? (?:-|\S+\.py)|(?:true|false|exit \d+)$)"
 )
+_DATE = re.compile(rf"(?i)(?:yesterday|{MONTH}|[\d\s/.:,-]|[ap]m|st|nd|rd|th|at)++")
+# "check CI until it passes" names its end; "list the orders that wait until approved" does not.
+_CLOSING_CONDITION = re.compile(r"(?i)\buntil ((?:it|they|there|the .{1,80} (?:is|are|pass|passes))\b[^.;]{0,200})\.?$")
 
 
 async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work[None]:
@@ -110,6 +114,10 @@ async def _spec(parts: Parts, asked: Asked, command: Command, text: str, zone: s
         else:
             spec.until_time = _moment(until, zone)
             spec.until_words = None if spec.until_time else until
+        if spec.until_words and _DATE.fullmatch(until):
+            raise UsageError(f"--until {until} is not a time that is still to come.")
+    elif not spec.chore and (condition := _CLOSING_CONDITION.search(text)):
+        spec.until_words = condition[1]
     if spec.chore and (spec.source or (spec.until_words and spec.chore != UPKEEP)):
         raise UsageError(f"{spec.chore} takes no --source, and its --until is a time or a command in backticks.")
     if spec.chore == TRIAGE and spec.repo:

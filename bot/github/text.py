@@ -29,24 +29,13 @@ def defuse(text: str) -> str:
     return LIVE.sub(rf"\g<0>{BREAK}", paired)
 
 
-def fenced(text: str) -> str:
-    """A code block, to stand on lines of its own."""
-    text = _writable(text).strip("\n")
-    fence = _longer_than_any_run(text, at_least=3)
-    return f"{fence}\n{text}\n{fence}"
-
-
 def inline(text: str) -> str:
     """A code span. In a table's cell the caller must still escape "|"."""
     text = " ".join(_writable(text).split())
     if not text:
         return ""
-    ticks = _longer_than_any_run(text, at_least=1)
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
-
-
-def _longer_than_any_run(text: str, at_least: int) -> str:
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _writable(text: str) -> str:

@@ -7,7 +7,7 @@ import time
 from sqlmodel import Session, col, or_, select
 
 from bot.loops.parts import Parts
-from bot.runs.queue import LIVE
+from bot.runs.queue import LIVE, NO_CHILD
 from bot.slack.outbox import Place, posted_at
 from bot.store.tables import Run
 
@@ -33,7 +33,7 @@ def place_of(run: Run) -> Place:
 
 def latest_run(session: Session, place: Place) -> Run | None:
     adopt_threads(session)
-    query = select(Run).where(Run.thread_ts == place.thread_ts, Run.channel == place.channel)
+    query = select(Run).where(Run.thread_ts == place.thread_ts, Run.channel == place.channel, NO_CHILD)
     return session.exec(query.order_by(col(Run.id).desc()).limit(1)).first()
 
 

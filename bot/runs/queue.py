@@ -19,6 +19,7 @@ RUNS = "runs"  # rung when a run may be ready for a worker
 CARDS = "cards"  # rung when a status card should not wait for its next refresh
 LEASE_SECONDS = 30
 LIVE = col(Run.state).in_(("queued", "running", "waiting"))
+NO_CHILD = col(Run.parent_id).is_(None)
 _UNTOLD = select(col(Inbox.payload)["run"].as_integer()).where(UNFINISHED, Inbox.kind == "ending")
 UNSETTLED = LIVE | col(Run.id).in_(_UNTOLD)  # at work, or its ending has yet to be dealt with
 

@@ -18,9 +18,12 @@ LONGEST_FRONT_MATTER = 16 * limits.KB
 FRONT_MATTER = re.compile(r"(\s*)---[ \t]*(\n(?:.*?\n)??)---[ \t]*(?:\n|\Z)", re.DOTALL)
 # Other tools take these as they are typed, though YAML would stop at a colon or a bracket in them.
 FREE_TEXT = re.compile(
-    r"""^(description|argument-hint|when_to_use):[ \t]+(?![\s"'>|{]|\[[^\]\n]*$)(.*(?:\n +(?![\w-]+:\s)\S.*)*)""",
+    r"""^(description|argument-hint|when_to_use|globs|paths):[ \t]+"""
+    r"""(?![\s"'>|{]|\[[^\]\n]*$)(.*(?:\n +(?![\w-]+:\s)\S.*)*)""",
     re.MULTILINE,
 )
+# In a shell command, `#`, `: ` and `[ ` are not YAML's.
+COMMAND = re.compile(r"""^( +check):[ \t]+(?![\s"'>|]|\[\S)(?:`([^`\n]*)`|“(.*)”|(.*\S))[ \t]*$""", re.MULTILINE)
 
 
 class BrokenSkill(LoopbotError):
@@ -83,7 +86,7 @@ def _compose(front_matter: str) -> yaml.Node | None:
     """Nodes know their lines, and keep `no` and `1.10` as text."""
     if len(front_matter) > LONGEST_FRONT_MATTER:
         raise BrokenSkill(1, f"its front matter is over {LONGEST_FRONT_MATTER // limits.KB} KB. Shorten it.")
-    quoted = FREE_TEXT.sub(lambda found: "{}: '{}'".format(found[1], found[2].replace("'", "''")), front_matter)
+    quoted = COMMAND.sub(_quoted, FREE_TEXT.sub(_quoted, front_matter))
     try:
         node: yaml.Node | None = yaml.compose(quoted, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -95,6 +98,10 @@ def _compose(front_matter: str) -> yaml.Node | None:
     except RecursionError:
         raise BrokenSkill(1, "its front matter is nested too deeply.") from None
     return node
+
+
+def _quoted(found: re.Match[str]) -> str:
+    return "{}: '{}'".format(found[1], found[found.lastindex or 0].replace("'", "''"))
 
 
 def _fields(node: yaml.Node | None, what: str) -> Fields:

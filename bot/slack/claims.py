@@ -5,6 +5,7 @@ holder of the newest claim can write to the row, and a dead holder's row simply 
 """
 
 import time
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, func, or_, update
@@ -92,6 +93,7 @@ def _may_go(row: type[Outbox]) -> ColumnElement[bool]:
     return or_(~brake.PULLED, col(row.key).startswith("reply:"), col(row.key).startswith(f"{brake.KEY}:"))
 
 
+@cache  # building it takes longer than running it
 def _has_its_turn() -> ColumnElement[bool]:
     """A post waits for the unsent posts before it in its thread; an edit waits for nothing."""
     earlier = aliased(Outbox)

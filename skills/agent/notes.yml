@@ -19,6 +19,9 @@ again: |
   An earlier run stopped short: {reason}
   {tried}
   A person has granted one more try.
+earlier: |
+  This follows on from an earlier conversation in the same thread.
+  {log}
 summarised: |
   You have already worked on this. The conversation grew too long, so here are notes on it.
   {summary}

@@ -111,7 +111,7 @@ async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(w
     await world.model.until(
         lambda: any("keep them short" in str(r.messages) and file_of(r) == "b" for r in world.asked("agent")), 60
     )
-    await world.mention("stop", thread_ts=thread)
+    await world.say("stop", thread_ts=thread)
     await world.reply(thread, "It was stopped")
     assert {run.id: run.ending for run in await world.rows(Run)} == {1: "stopped", 2: "done", 3: "stopped"}
     assert all(post.get("thread_ts") == thread for post in world.slack.bot_posts(world.channel))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.github.text import defuse, fenced, inline
+from bot.github.text import defuse, inline
 
 PARSER = MarkdownIt("commonmark").enable("table")
 
@@ -40,8 +40,8 @@ SHARDS = [
 @settings(deadline=None, database=None, derandomize=True, max_examples=200)
 @given(st.lists(st.sampled_from(SHARDS), max_size=12).map("".join))
 def test_no_text_breaks_out_or_spoils_what_follows(text):
-    body = f"{defuse(text)} {inline('x' + text)}\n\nOutput:\n\n{fenced(text)}\n\nEnd"
+    body = f"{defuse(text)} {inline('x' + text)}\n\nEnd"
     tokens = PARSER.parse(body)
     kinds = [inner.type for token in tokens for inner in [token, *(token.children or [])]]
     assert not {"link_open", "image", "html_inline", "html_block"} & set(kinds)
-    assert (tokens[-4].type, tokens[-4].content.split(), tokens[-2].content) == ("fence", text.split(), "End")
+    assert (tokens[-2].type, tokens[-2].content) == ("inline", "End")

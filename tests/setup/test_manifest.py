@@ -7,7 +7,7 @@ from handlers.setup.manifest import load_manifest, needed_scopes
 from handlers.slack import EVENTS, HOME_OPENED
 from tests.setup.places import ROOT
 
-KINDS = ("channels", "groups", "im")
+KINDS = ("channels", "groups", "im", "mpim")
 SCOPES = {
     "app_mention": {"app_mentions:read"},
     "app_home_opened": set(),

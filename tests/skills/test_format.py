@@ -34,6 +34,13 @@ def test_metadata_gives_a_check_and_caps():
     assert read_skill(text.encode(), "x").terms == Terms(name="odd-name", check="true", rounds=2, budget=0.5)
 
 
+@pytest.mark.parametrize("around", ["{}", "`{}`", "“{}”"])
+@pytest.mark.parametrize("check", ['grep "a #b" f', "[ -f a ] && echo 'x: y'"])
+def test_a_check_is_taken_as_it_is_typed(check, around):
+    text = f"---\ndescription: d\nglobs: *.ts\nmetadata:\n  check: {around.format(check)} \n---"
+    assert read_skill(text.encode(), "x").terms.check == check
+
+
 @pytest.mark.parametrize(
     ("data", "fault"),
     [

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 
 from PIL import Image
 
@@ -50,12 +51,27 @@ async def test_a_direct_message_needs_no_repository_and_a_groups_is_answered_asi
     await world.reply(await world.say("list three uses of a goal", channel=dm), "until its check passes", dm)
     assert not world.asked("agent")[0].tool_names
 
+    world.cast.agent = by_step(say("For both of you."))
+    group = world.slack.add_group_dm([world.member, world.colleague])
+    await world.reply(await world.mention("hello", channel=group), "For both of you.", group)
+
     world.slack.scopes -= {"mpim:read", "mpim:history"}
     world.cast.agent = by_step(say("Only for you."))
-    group = world.slack.add_group_dm([world.member, world.colleague])
+    group = world.slack.add_group_dm([world.member, world.admin])
     assert "L1" in await world.command("weekdays at 9 say hello", name="/schedule", channel=group)
     await world.mention("and four?", channel=group, thread_ts=await world.say("three?", channel=group))
     await world.posted(dm, "Only for you.")
+
+
+async def test_a_thread_is_remembered_when_the_bot_gains_a_repository(world):
+    world.cast.agent, repos = by_step(say("I see no code.")), world.config["repos"]
+    await world.start(repos={})
+    thread = await world.mention("why are bills rounded?")
+    await world.ended(1)
+    await world.start(repos=repos)
+    await world.mention("and now?", thread_ts=thread)
+    await world.ended(2)
+    assert "why are bills rounded?" in json.dumps(world.asked("agent")[1].body["messages"])
 
 
 async def test_a_request_that_was_stopped_before_it_began_is_still_known_to_the_next(world):

@@ -140,12 +140,21 @@ async def test_a_change_becomes_one_draft_pull_request_and_guests_see_no_code(wo
     assert not world.texts(lobby)
 
 
+async def test_an_end_in_the_tasks_own_words_counts(world):
+    await world.start(repos={})
+    for text in ("1h check the build until it passes", "1h list the orders that wait until approved"):
+        await world.command(text, name="/loop")
+    assert [loop.spec["until_words"] for loop in await world.rows(Loop)] == ["it passes", None]
+
+
 async def test_a_one_off_survives_a_restart_and_bad_input_creates_nothing(world):
     shared = world.slack.add_channel("partners", shared=True)
     world.cast.agent = lambda _: say("REMINDER: Stand-up!")
     await world.start(repos={})
     for text, cause in {
         "/loop 0m look": "between a minute",
+        "/loop 5m look --until 30 February": "not a time that is still to come",
+        "/loop 5m look --until yesterday": "not a time that is still to come",
         "/loop 5m": "Say what to do",
         "/loop 5m look --source nowhere": "no source named nowhere",
         "/loop 5m look --repo nowhere": "no repository named",

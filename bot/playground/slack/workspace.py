@@ -16,7 +16,8 @@ from bot.playground.slack.sockets import Sockets
 Kind = Literal["member", "admin", "guest", "outsider", "bot"]
 SCOPES = (
     "app_mentions:read channels:history channels:read chat:write commands files:read files:write groups:history "
-    "groups:read im:history im:read im:write reactions:read reactions:write usergroups:read users:read"
+    "groups:read im:history im:read im:write mpim:history mpim:read reactions:read reactions:write usergroups:read "
+    "users:read"
 )
 
 
