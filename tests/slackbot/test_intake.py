@@ -5,6 +5,7 @@ import time
 from bot.feedback import batches
 from bot.playground import story
 from bot.playground.model import HttpError, answer_json, by_step, in_order, refusal, say
+from bot.store.inbox_worker import MOST_ATTEMPTS
 from bot.store.tables import Inbox, Loop, Report, Run
 from handlers.slack import socket_mode
 
@@ -184,3 +185,14 @@ async def test_a_socket_that_goes_silent_is_replaced_and_what_it_lost_is_found(w
         lost = await world.say(story.FIXABLE)
         await world.slack.until(lambda: world.slack.reactions(world.channel, lost))
         assert world.slack.sockets.lost
+
+
+async def test_an_item_that_cannot_be_handled_holds_up_no_other_and_is_set_aside_with_a_notice(world):
+    await world.start()
+    await world.watch("--fix off")
+    broken = Inbox(key="message:broken", kind="message", lane=f"person:{world.member}", payload={})
+    broken.attempts = MOST_ATTEMPTS - 1
+    await world.parts.db.transact(lambda session: session.add(broken))
+    assert "L1" in await world.command("list")
+    [notice] = world.texts(world.slack.dm(world.member))
+    assert "could not handle message:broken" in notice

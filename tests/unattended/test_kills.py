@@ -24,14 +24,14 @@ async def test_nothing_is_lost_or_doubled_under_kills_and_faults(world):
 
 
 async def test_twenty_runs_racing_for_one_budget_with_kills_between_do_not_pass_it(world):
-    world.config["caps"] = {"day_usd": 9, "triage_share": 0}
+    world.config = {"caps": {"day_usd": 9, "triage_share": 0}}  # no repository, so that no sandbox slows the race
     world.cast.agent = lambda request: bash(
         f"echo {request.step} > step", output_tokens=request.body["max_tokens"], delay=0.2
     )
     async with open_fleet(world) as fleet:
         await fleet.start_and_wait(0)
         for _ in range(20):
-            await world.slack.command(world.channel, world.member, "/goal", "count --check `false`")
+            await world.mention("count")
         for calls in (8, 30):
             await world.model.until(lambda calls=calls: len(world.model.requests) >= calls, 120)
             await fleet.signal(0, signal.SIGKILL)

@@ -1,10 +1,14 @@
 """Ninety days in a few seconds: the real bot makes the rows, which are then aged ten days at a time."""
 
 import time
+from functools import partial
 
 from sqlmodel import func, select, update
 
 from bot.playground.model import by_step, say
+from bot.slack.claims import hurry_edits
+from bot.slack.outbox import OUTBOX
+from bot.store.database import ring
 from bot.store.pruning import DAY
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
 from handlers.chores import tidy
@@ -20,6 +24,15 @@ def age_by(days):
     return work
 
 
+def hurried_to_its_end(session, run_id):
+    """Skips the pause between two edits of a status card."""
+    hurry_edits(session)
+    ring(session, OUTBOX)
+    return session.exec(
+        select(Outbox.id).where(Outbox.key == f"result:{run_id}:answer:0", Outbox.state == "sent")
+    ).first()
+
+
 def sizes(session):
     return [session.exec(select(func.count()).select_from(table)).one() for table in (Entry, Inbox, Outbox)]
 
@@ -30,6 +43,7 @@ async def test_transcripts_and_keys_stop_growing_and_endings_stay(world):
     seen = []
     for run_id in range(1, 10):
         await world.mention("count")
+        await world.until(lambda run_id=run_id: world.parts.db.transact(partial(hurried_to_its_end, run_id=run_id)))
         await world.ended(run_id)
         await world.parts.db.transact(age_by(10))
         await tidy(world.bot.worker, world.bot.engine, world.folder / "home", time.time())
