@@ -7,6 +7,7 @@ import time
 from sqlmodel import Session, col, select
 
 from bot.feedback.reports import locked_flag
+from bot.feedback.similar_terms import letters
 from bot.model.accounts import day_of
 from bot.store.tables import Outbox, Report
 
@@ -24,13 +25,13 @@ def own_sentences(session: Session) -> set[str]:
         content = payload.get("content", {})
         texts.append(content.get("text", ""))
         texts += [block["text"]["text"] for block in content.get("blocks", [])[:1] if block["type"] == "section"]
-    pieces = (_letters(html.unescape(piece)) for text in texts for piece in re.split(r"<[^>]*>|:\w+:|\n", text))
+    pieces = (letters(html.unescape(piece)) for text in texts for piece in re.split(r"<[^>]*>|:\w+:|\n", text))
     return {piece for piece in pieces if len(piece) >= SHORTEST}
 
 
 def is_echo(text: str, sentences: set[str]) -> bool:
-    letters = _letters(text)
-    return any(sentence in letters for sentence in sentences)
+    bare = letters(text)
+    return any(sentence in bare for sentence in sentences)
 
 
 def use_allowance(session: Session, report: Report, purpose: str) -> bool:
@@ -41,7 +42,3 @@ def use_allowance(session: Session, report: Report, purpose: str) -> bool:
         return False
     flag.value = {today: used + 1}
     return True
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).casefold()

@@ -27,5 +27,10 @@ def words(text: str) -> Iterator[str]:
         yield from (part.casefold()[:STEM] for part in parts)
 
 
+def letters(text: str) -> str:
+    """What stays the same however a text was punctuated or marked up."""
+    return re.sub(r"[\W_]+", "", text).casefold()
+
+
 def _without_accents(text: str) -> str:
     return unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", text)))

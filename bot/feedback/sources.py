@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from bot.feedback.similar import Index
+from bot.feedback.similar_terms import letters
 from bot.model.answers import Call, ask
 from bot.model.request import Request
 from bot.prompts import Prompts
@@ -78,5 +79,5 @@ def _search(questions: Sequence[str], sources: Sequence[Source]) -> list[list[in
 
 
 def _quotes(quote: str, source: Source) -> bool:
-    letters, whole = (re.sub(r"[\W_]+", "", text).casefold() for text in (quote, source.text))
-    return len(letters) >= SHORTEST_QUOTE and letters in whole
+    quoted = letters(quote)
+    return len(quoted) >= SHORTEST_QUOTE and quoted in letters(source.text)

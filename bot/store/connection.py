@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def sqlite_file(url: URL) -> Path | None:
 
 def connect(url: URL, redact: Callable[[str], str]) -> Engine:
     # All that the bot remembers or says passes through the database, which makes it the one place to keep secrets out.
-    options = {"hide_parameters": True, "json_serializer": lambda value: redact(json.dumps(value))}
+    options = {"hide_parameters": True, "json_serializer": partial(_as_json, redact)}
     if file := sqlite_file(url):
         try:
             if not file.exists():
@@ -66,6 +67,11 @@ def begin(link: Connection, *, writing: bool) -> None:
         link.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
     elif writing:
         link.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+
+
+def _as_json(redact: Callable[[str], str], value: Any) -> str:
+    """Not a closure, of which psycopg warns at every connection."""
+    return redact(json.dumps(value))
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

@@ -1,6 +1,9 @@
 """Shared by the stories of a feedback channel."""
 
-from bot.store.tables import Report, Run
+from sqlmodel import update
+
+from bot.store.pruning import DAY
+from bot.store.tables import Inbox, Outbox, Report, Run
 
 
 def by_words(**labels):
@@ -35,3 +38,12 @@ async def fixes(world):
 async def set_state(world, ts, state):
     report = await report_at(world, ts)
     await world.parts.db.transact(lambda session: setattr(session.get_one(Report, report.id), "state", state))
+
+
+def age_by(days):
+    def work(session):
+        for table in (Inbox, Outbox, Run):
+            session.exec(update(table).values(created=table.created - days * DAY))
+        session.exec(update(Run).values(ended=Run.ended - days * DAY))
+
+    return work

@@ -1,9 +1,14 @@
 """From a message in a watched channel to a proven fix, or to an honest stop."""
 
+import time
+from functools import partial
+
 from bot.playground import story
 from bot.playground.model import by_step, say
 from bot.playground.slack import visible_text
+from bot.store.pruning import prune
 from bot.store.tables import Report, Run
+from tests.feedback.reporting import age_by
 from tests.repos import git
 from tests.world import REPO
 
@@ -74,7 +79,8 @@ async def test_an_agent_that_cannot_reproduce_it_says_what_it_needs(world):
     assert len(world.asked("agent")) == 1
 
 
-async def test_with_another_remote_the_branch_is_pushed_and_named(world):
+async def test_with_another_remote_the_branch_is_named_and_the_reporter_is_told_once_in_their_language(world):
+    world.cast.label = lambda text: story.label(text) | {"language": "de"}
     remote = world.folder / "remote.git"
     git(world.folder, "clone", "--bare", str(world.sample), str(remote))
     world.variables["GITHUB_TOKEN"] = ""
@@ -84,6 +90,13 @@ async def test_with_another_remote_the_branch_is_pushed_and_named(world):
     assert git(remote, "branch", "--list", "loopbot/*") in visible_text(reply)
     assert git(remote, "branch", "--list", "loopbot/*")
     assert not world.github.pulls
+
+    await world.reply(reply["thread_ts"], "[de] I have a fix")
+    await world.settled()
+    await world.parts.db.transact(age_by(40))
+    await world.parts.db.transact(partial(prune, now=time.time()))
+    await world.command("resume L1")
+    assert sum("I have a fix" in text for text in world.texts()) == 1
 
 
 async def test_a_rejected_push_leaves_the_patch_in_the_thread(world):

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from sqlmodel import func, select, update
+from sqlmodel import func, select
 
 from bot.playground.model import by_step, say
 from bot.slack.claims import hurry_edits
@@ -12,16 +12,7 @@ from bot.store.database import ring
 from bot.store.pruning import DAY
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
 from handlers.chores import tidy
-from tests.feedback.reporting import by_words, send
-
-
-def age_by(days):
-    def work(session):
-        for table in (Inbox, Outbox, Run):
-            session.exec(update(table).values(created=table.created - days * DAY))
-        session.exec(update(Run).values(ended=Run.ended - days * DAY))
-
-    return work
+from tests.feedback.reporting import age_by, by_words, send
 
 
 def hurried_to_its_end(session, run_id):

@@ -8,7 +8,8 @@ from sqlmodel import update
 
 from bot.playground import story
 from bot.store import database
-from bot.store.tables import Entry, Run
+from bot.store.tables import Entry, Report, Run
+from handlers import chores
 from tests.postgres import PASSWORD
 from tests.unattended.fleet import open_fleet
 
@@ -57,6 +58,7 @@ async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_thi
 
 async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_once(world, postgres, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(chores, "CALM_SECONDS", 1)
     world.variables["LOOPBOT_DATABASE_URL"] = postgres.new_database()
     fixer, reached, gone = world.cast.agent, asyncio.Event(), asyncio.Event()
 
@@ -75,12 +77,14 @@ async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_
     gone.set()
     try:
         meanwhile = await world.say("The CSV export has the wrong name.", world.colleague)
+        given_up = await world.say(story.PRAISE, world.admin, live=False)
         await world.slack.until(lambda: world.parts.db.outage, 60)
     finally:
         await asyncio.to_thread(postgres.start)
     await world.parts.db.transact(run_out_leases)
     for ts in (report, meanwhile):
         await world.reply(ts, "Fixed, with proof")
+    await world.until(lambda: world.rows(Report, Report.ts == given_up))
     await world.settled()
     [notice] = world.texts(world.slack.dm(world.member))
     assert "database" in notice
