@@ -8,7 +8,7 @@ import signal
 import time
 
 from benchmarks.playing import open_playground
-from bot.playground.model import bash, by_step, say
+from bot.playground.model import answer_json, bash, by_step, in_order, say
 from bot.store.tables import Run
 from tests.postgres import running_postgres
 from tests.unattended.fleet import open_fleet
@@ -33,6 +33,22 @@ async def play(server, workers, runs, kill=False):
         return time.monotonic() - began, len(await fleet.rows(Run, Run.lease > 1))
 
 
+async def triage_taken_over(server):
+    """Seconds from the kill of a worker in mid-triage to another's reaction to the report."""
+    async with open_playground() as world, open_fleet(world, server.new_database()) as fleet:
+        world.cast.triage = in_order(answer_json({"kind": "bug"}, delay=600), answer_json({"kind": "bug"}))
+        await fleet.start_and_wait(0)
+        await world.slack.command(world.channel, world.member, "/loopbot", "watch --fix off")
+        await world.posted(world.channel, "Watching")
+        report = await world.say("The export is short.")
+        await world.model.until(lambda: world.model.requests)
+        await fleet.start_and_wait(1)
+        await fleet.signal(0, signal.SIGKILL)
+        began = time.monotonic()
+        await world.slack.until(lambda: world.slack.reactions(world.channel, report), 600)
+        return time.monotonic() - began
+
+
 async def main():
     with running_postgres() as server:
         (one, _), (three, _) = await play(server, 1, 48), await play(server, 3, 48)
@@ -41,6 +57,7 @@ async def main():
         )
         seconds, taken = await play(server, 3, 3 * SLOTS, kill=True)
         print(f"one of three killed: its {taken} runs had ended {seconds:.1f} s later")
+        print(f"one of two killed: the report that it was triaging waited {await triage_taken_over(server):.1f} s")
 
 
 if __name__ == "__main__":
