@@ -61,7 +61,7 @@ class Tester:
             selection = replace(selection, files=())  # such as a text file of doctests
         for index, plan in enumerate(self.plans):
             if not run.problem and (not selection.files or any(map(plan.owns, selection.files))):
-                async with self.bench.slots, self.bench.environment.checkout(commit) as checkout:
+                async with self.bench.slots, self.bench.environment.checkout(commit, for_edits=False) as checkout:
                     cases += await self._suite(index, checkout, selection, known, run)
         run.canaries = [case for case in cases if self.canary in case.name]
         run.cases = await asyncio.to_thread(by_id, (case for case in cases if self.canary not in case.name))

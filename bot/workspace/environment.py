@@ -89,19 +89,23 @@ class Environment:
         environment.key, environment._others = old.key, {base: old}
         return environment
 
-    def checkout(self, commit: str) -> AbstractAsyncContextManager[Checkout]:
-        """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files."""
-        return self._others.get(commit, self)._checkout(commit)
+    def checkout(self, commit: str, *, for_edits: bool = True) -> AbstractAsyncContextManager[Checkout]:
+        """A fresh sandbox at `commit`, with its services running. Leaving ends every process and deletes the files.
+
+        Only one that is `for_edits` can tell what was changed in it, which costs a walk of the whole tree.
+        """
+        return self._others.get(commit, self)._checkout(commit, for_edits)
 
     @asynccontextmanager
-    async def _checkout(self, commit: str) -> AsyncIterator[Checkout]:
+    async def _checkout(self, commit: str, for_edits: bool) -> AsyncIterator[Checkout]:
         os.utime(self._folder)
         async with self._open(commit) as (sandbox, tools):
             if self._is_stale(commit):
                 await self._refresh_built_files(commit, sandbox, tools)
             env = self._recipe.toolchain.variables(self._recipe.repo, sandbox)
             await start_services(self._recipe.repo, sandbox, env)
-            await tools.call("The checkout cannot be prepared", "mark_start", ignore_file())
+            if for_edits:
+                await tools.call("The checkout cannot be prepared", "mark_start", ignore_file())
             checkout = Checkout(sandbox, tools, env, commit)
             if self._archive:
                 await checkout.unpack(self._archive)

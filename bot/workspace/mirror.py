@@ -84,10 +84,10 @@ class Mirror:
     async def files(self, commit: str) -> list[str]:
         return _fields(await self._git("ls-tree", "-rz", "--name-only", commit))
 
-    async def entries(self, commit: str) -> dict[str, str]:
-        """Each path with its mode, type and object id."""
-        lines = (line.partition("\t") for line in _fields(await self._git("ls-tree", "-rz", commit)))
-        return {path: entry for entry, _, path in lines}
+    async def entries(self, commit: str, *paths: str) -> dict[str, str]:
+        """Each path, or each of those given, with its mode, type and object id."""
+        listed = await self._git("ls-tree", "-rz", commit, "--", *paths, env={"GIT_LITERAL_PATHSPECS": "1"})
+        return {path: entry for entry, _, path in (line.partition("\t") for line in _fields(listed))}
 
     async def read(self, commit: str, path: str) -> bytes | None:
         found = await self._try("cat-file", "blob", f"{commit}:{path}")
@@ -132,7 +132,7 @@ class Mirror:
 
     async def compose(self, commit: str, *, take: Mapping[str, str], write: Mapping[str, bytes] = {}) -> str:
         """`commit`, with each path of `take` as it is in the commit that it maps to, and `write` laid over."""
-        trees = {source: await self.entries(source) for source in {commit, *take.values()}}
+        trees = {source: await self.entries(source, *take, *write) for source in {commit, *take.values()}}
         entries = {path: trees[source].get(path) for path, source in take.items()}
         for path, data in write.items():
             executable = (entries.get(path) or trees[commit].get(path, "")).startswith("100755")
