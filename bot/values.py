@@ -5,8 +5,9 @@ import re
 from bot.errors import UsageError
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d*)?|\.\d+)", re.ASCII)
+DAY = 86_400
 _UNITS = {"seconds secs sec second s": 1, "minutes minute mins min m": 60, "hours hour hrs hr h": 3600}
-_UNITS |= {"days day d": 86_400, "weeks week w": 604_800}
+_UNITS |= {"days day d": DAY, "weeks week w": 604_800}
 SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 _SPAN = rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(SECONDS)})(?![a-z])"
 DURATION = rf"(?:{_SPAN} ?){{1,4}}"
@@ -37,14 +38,14 @@ def duration(text: str, what: str) -> int:
     if not re.fullmatch(DURATION, typed):
         raise UsageError(f"{what} takes a length of time such as 15m, 2h or 1d, not {text}.")
     seconds = round(sum(float(size) * SECONDS[unit] for size, unit in re.findall(_SPAN, typed)))
-    if not 60 <= seconds <= 366 * 86_400:
+    if not 60 <= seconds <= 366 * DAY:
         raise UsageError(f"{what} must be between a minute and a year, not {text}.")
     return seconds
 
 
 def in_words(seconds: float) -> str:
     """As it reads after "every"."""
-    units = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+    units = (("day", DAY), ("hour", 3600), ("minute", 60), ("second", 1))
     unit, size = next((unit, size) for unit, size in units if round(seconds) % size == 0)
     return unit if round(seconds) == size else f"{round(seconds) // size} {unit}s"
 

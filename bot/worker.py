@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import os
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,6 +32,7 @@ from bot.verify.benches import Benches
 log = logging.getLogger(__name__)
 
 LISTEN_SECONDS = 1
+FULL_DISK = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 FULL_DISK_SECONDS = 120
 
 
@@ -122,7 +124,8 @@ class Worker:
 
 
 def _as_outage(error: Exception) -> Exception:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    """A full disk is also met by git and cp, which tell of it only in words."""
+    if isinstance(error, OSError | LoopbotError) and any(words in str(error) for words in FULL_DISK):
         text = "The disk that holds LOOPBOT_HOME is full. Free some space, and the work goes on."
         return Unavailable(text, retry_after=FULL_DISK_SECONDS, needs_operator=True)
     return error

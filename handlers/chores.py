@@ -11,7 +11,8 @@ from bot.feedback.forgetting import forget_old_messages
 from bot.loops.ticks import catch_up
 from bot.runs.queue import RUNS, unattended
 from bot.store.inbox import notify
-from bot.store.pruning import DAY, KEPT_DAYS, prune
+from bot.store.pruning import KEPT_DAYS, prune
+from bot.values import DAY
 from bot.worker import Worker
 
 TIDY_SECONDS = 3600

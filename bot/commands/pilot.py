@@ -18,7 +18,7 @@ from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.history import history
 from bot.store.database import Work
-from bot.store.pruning import DAY
+from bot.values import DAY
 
 DAYS = 7
 SAMPLE = 50

@@ -24,9 +24,10 @@ from bot.slack.content import Content, escape
 from bot.store.database import Work
 from bot.store.inbox import receive
 from bot.store.tables import Inbox
+from bot.values import DAY
 
 HELD = "held"  # an inbox item that no worker takes: it waits for a click
-HELD_SECONDS = 86_400
+HELD_SECONDS = DAY
 GONE = "That goal was already started or dropped, or is over a day old. `/goal` lists those under way."
 
 _COUNT = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten)"

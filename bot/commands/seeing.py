@@ -25,9 +25,9 @@ from bot.schedule.times import local
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.store.database import Work
-from bot.store.pruning import DAY
 from bot.store.tables import Loop, Report, Run
 from bot.text import counted
+from bot.values import DAY
 
 MESSAGE_CHARACTERS = 9000
 MOST_MESSAGES = 4

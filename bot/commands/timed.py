@@ -48,7 +48,10 @@ _CLOSING_CONDITION = re.compile(r"(?i)\buntil ((?:it|they|there|the .{1,80} (?:i
 
 
 async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    if not command.options and (managing := re.fullmatch(_MANAGING, command.text)):
+    managing = None if command.options else re.fullmatch(_MANAGING, command.text)
+    if not (managing and (managing[1] or "").lower() == "stop"):
+        await parts.gatekeeper.require(asked.user, "command")
+    if managing:
         return await _manage(kind, parts, asked, managing[1], managing[2])
     person = await parts.directory.person(asked.user)
     now, zone = time.time(), person.tz
@@ -161,6 +164,7 @@ VERBS = (
         "/loop 15m look for new errors --source sentry --until the release is out",
         "repeat something for up to 7 days",
         OPTIONS,
+        needs="stop",
         shape=f"{_MANAGING}|{LOOP_SHAPE}",
     ),
     Verb(
@@ -169,6 +173,7 @@ VERBS = (
         "/schedule weekdays at 9 list the TODOs that were added",
         "do something at set times, or once",
         OPTIONS,
+        needs="stop",
         shape=f"{_MANAGING}|{SCHEDULE_SHAPE}",
     ),
     Verb("slow", slow, "", shape=rf"{ID} \d+s"),

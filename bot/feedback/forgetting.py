@@ -3,8 +3,9 @@
 from sqlmodel import Session, col, delete, select, update
 
 from bot.feedback.states import NOT_STARTED, State
-from bot.store.pruning import DAY, KEPT_DAYS
+from bot.store.pruning import KEPT_DAYS
 from bot.store.tables import Attachment, Report
+from bot.values import DAY
 
 
 def forget_old_messages(session: Session, now: float) -> None:

@@ -11,8 +11,8 @@ from bot.feedback.states import State
 from bot.model.request import Block
 from bot.store.database import insert_once, ring
 from bot.store.inbox import receive
-from bot.store.pruning import DAY
 from bot.store.tables import Attachment, Flag, Report
+from bot.values import DAY
 
 DESK = "desk"
 MATCHER = "matcher"

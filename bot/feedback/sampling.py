@@ -16,7 +16,7 @@ from bot.model.prices import Prices, Tokens
 from bot.model.request import Reply, Request, most_tokens
 from bot.prompts import Prompts
 from bot.slack.messages import Message
-from bot.store.pruning import DAY
+from bot.values import DAY
 
 NO_REAL_TIME = 1e11
 

@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from bot.config import Config
 from bot.feedback.reports import locked_flag
-from bot.feedback.states import State
 from bot.gates.caps import RunCaps
 from bot.loops.parts import Parts
+from bot.loops.room import room_for_work
 from bot.loops.threads import branch_for
 from bot.model.request import text_block
 from bot.runs.briefs import Order
 from bot.runs.family import Family, family_of
 from bot.runs.goals import title_from
-from bot.runs.queue import CARDS, RUNS, UNSETTLED, start_run, steer_run
+from bot.runs.queue import CARDS, RUNS, start_run, steer_run
 from bot.runs.spec import Goal, RunSpec
 from bot.runs.trail import trail_of
 from bot.store.brake import why_halted
 from bot.store.database import Work, ring
-from bot.store.tables import Inbox, Pull, Report, Run, Steer
+from bot.store.tables import Inbox, Run, Steer
 from bot.text import clip, tagged
 
 PRIORITY = 6  # of a family that a script starts
@@ -58,20 +58,8 @@ def advance(session: Session, parts: Parts, parent_id: int) -> None:
         ring(session, CARDS)
     if family.due and not why_halted(session):
         locked_flag(session, "dispatch")  # or two workers would fill the same room
-        for part in family.due[: room_for_children(session, parts.config, parent.repo)]:
+        for part in family.due[: room_for_work(session, parts.config, parent.repo)]:
             _start_child(session, parts, family, part)
-
-
-def room_for_pulls(session: Session, config: Config, repo: str | None) -> int:
-    """A report's fix that is under way has its room already."""
-    pulls = session.exec(select(func.count()).where(Pull.state == "open", Pull.repo == repo)).one()
-    fixes = session.exec(select(func.count()).where(Report.state == State.FIXING, Report.repo == repo)).one()
-    return max(config.caps.open_pull_requests - pulls - fixes, 0)
-
-
-def room_for_children(session: Session, config: Config, repo: str | None) -> int:
-    busy = select(func.count()).where(col(Run.parent_id).is_not(None), Run.repo == repo, UNSETTLED)
-    return max(room_for_pulls(session, config, repo) - session.exec(busy).one(), 0)
 
 
 def _start_child(session: Session, parts: Parts, family: Family, part: int) -> None:

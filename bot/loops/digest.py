@@ -18,12 +18,12 @@ from bot.loops.digests.wording import wording_for
 from bot.loops.parts import Parts
 from bot.loops.routines import stop_loop
 from bot.loops.strikes import MOST, hold
-from bot.loops.watch import DAY
 from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop
+from bot.values import DAY
 
 
 class DigestSpec(BaseModel):

@@ -11,15 +11,17 @@ from bot.errors import LoopbotError, Unavailable
 from bot.feedback.states import State
 from bot.loops import replies
 from bot.loops.cards import has_guests, show_card
-from bot.loops.children import advance, note_what_children_heard, room_for_pulls
+from bot.loops.children import advance, note_what_children_heard
 from bot.loops.feedback.fixes import dispatch
 from bot.loops.parts import Parts
 from bot.loops.publishing import BranchMoved, keep_pull, publish, pull_of, worth_publishing
 from bot.loops.pulls.answering import reply_to_reviewers
 from bot.loops.replies import Result
+from bot.loops.room import room_for_pulls
 from bot.loops.roster import roster
 from bot.loops.threads import adopt_threads, aside, place_of
 from bot.loops.turn import pass_on_late_steering
+from bot.model.accounts import day_of
 from bot.model.spending import spent_by_run
 from bot.runs.family import family_of
 from bot.runs.queue import CARDS
@@ -29,7 +31,9 @@ from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, attach, post
 from bot.store.database import Work, ring
+from bot.store.inbox import notify
 from bot.store.tables import Inbox, Loop, Report, Run
+from bot.workspace.mirror import PushRejected
 
 MOST_MESSAGES = 4  # a longer answer goes on in a file
 CARD_SECONDS = 30  # how long a reply waits for the status card that it should stand under
@@ -99,6 +103,7 @@ async def after_child(parts: Parts, child: Run) -> Work[None]:
         if result.unpublished:
             run.reason = f"It has no pull request. {result.unpublished} {run.reason}"
         advance(session, parts, parent.id)
+        dispatch(session, parts)  # its room may have come free
         run.card_stale = True
         ring(session, CARDS)
 
@@ -111,6 +116,10 @@ async def _published(parts: Parts, result: Result) -> Result:
     except Unavailable:
         raise
     except LoopbotError as error:
+        if isinstance(error, PushRejected):
+            await parts.db.transact(
+                partial(notify, key=f"push/{result.run.repo}/{day_of(time.time())}", text=str(error))
+            )
         return replace(result, unpublished=str(error), overtaken=isinstance(error, BranchMoved))
 
 

@@ -8,9 +8,10 @@ from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.tables import Loop
+from bot.values import DAY
 
-LIFETIME = 7 * 86_400
-WARNING = 86_400
+LIFETIME = 7 * DAY
+WARNING = DAY
 EXPIRED = "expired"
 
 

@@ -30,6 +30,7 @@ from bot.store.brake import why_halted
 from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox, Loop, Report, Run
 from bot.text import headline
+from bot.values import DAY
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ REPORTS, RUNS, LOOPS = 8, 14, 22
 CANDIDATES = 200
 CHANNELS = 25  # that one list may ask Slack about, which allows some 50 such questions a minute
 QUOTED = 600
-RECENT_SECONDS = 14 * 86_400
+RECENT_SECONDS = 14 * DAY
 BAR = 20
 
 

@@ -13,12 +13,12 @@ from bot.errors import UsageError
 from bot.loops.digests.excerpts import Excerpt, Source, excerpts
 from bot.loops.digests.reading import ChannelReader, Window
 from bot.loops.parts import Parts
-from bot.loops.watch import DAY
 from bot.model.accounts import Account
 from bot.model.answers import ask
 from bot.model.request import Request
 from bot.schedule import parse_when, split_when
 from bot.text import tagged
+from bot.values import DAY
 
 DAYS = 30
 LONGEST_MESSAGE = 240  # enough to tell what is asked for, so that weeks fit in one call

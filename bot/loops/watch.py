@@ -19,9 +19,9 @@ from bot.slack.history import history, replies
 from bot.slack.messages import Message
 from bot.store.database import Work, insert_once, ring
 from bot.store.inbox import notify, receive
-from bot.store.pruning import DAY as DAY
 from bot.store.pruning import key_horizon
 from bot.store.tables import Loop, Report
+from bot.values import DAY
 
 OVERLAP = 300  # seconds read again, since Slack's history may lag and its clock differ from ours
 FOLLOWED_FOR = 14 * DAY

@@ -21,10 +21,10 @@ from bot.model.request import Reply, Request
 from bot.settings import Settings
 from bot.store.brake import BRAKED_SECONDS
 from bot.store.database import Work
+from bot.values import DAY
 
 ATTEMPTS = 4
 LONGEST_WAIT_IN_PLACE = 20
-DAY = 86_400
 
 # Given the reply before it is settled. What it returns commits with the settlement, so no reply is paid and then lost.
 Record = Callable[[Reply], Work[None] | None]

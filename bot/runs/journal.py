@@ -25,11 +25,12 @@ from bot.store import tables
 from bot.store.database import Work, ring
 from bot.store.inbox import notify, receive
 from bot.store.tables import Loop, Run, Spend, Steer
+from bot.values import DAY
 
 T = TypeVar("T")
 
 AT_ITS_PARTS = "Working on its parts"
-LONGEST_SLEEP = 86_400  # of a parent, which is woken when its children are over
+LONGEST_SLEEP = DAY  # of a parent, which is woken when its children are over
 
 # Matching the journal's length too means that nothing is written after a transaction that failed.
 _FENCE = update(Run).where(

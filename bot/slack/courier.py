@@ -18,6 +18,7 @@ from bot.slack.outbox import OUTBOX
 from bot.store.database import Database
 from bot.store.inbox import notify
 from bot.store.tables import Outbox
+from bot.values import DAY
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ POLL = 1.0
 SENDERS_IN_A_LANE = 4
 LONGEST_WAIT = 60.0
 UNCLEAR_TRIES = 1440  # about a day, after which the thread behind such a row gets its turn
-CLOSED_CHANNEL_PATIENCE = 7 * 86_400
+CLOSED_CHANNEL_PATIENCE = 7 * DAY
 LAST_WORDS = 2.0
 
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from sqlmodel import Session, col, delete, select
 
 from bot.store.tables import Budget, Entry, Inbox, Outbox, Run, Steer, Tick
+from bot.values import DAY
 
-DAY = 86_400
 KEPT_DAYS = 30
 RUNS_AT_A_TIME = 50
 

@@ -20,6 +20,10 @@ STATUS: Mapping[str, Status] = {"A": "added", "D": "deleted"}
 SHA = re.compile(r"[0-9a-f]{40}")
 
 
+class PushRejected(LoopbotError):
+    """The remote's rules forbid it, so waiting does not help."""
+
+
 class PatchRefused(LoopbotError):
     """A change that the bot will not commit."""
 
@@ -163,7 +167,7 @@ class Mirror:
         )
         if rejection := re.search(r"^!\t\S+\t(.*rejected.*)", pushed.text, re.MULTILINE):
             said = tail("\n".join([rejection[1], *re.findall(r"^remote: (.*\S)", pushed.stderr, re.MULTILINE)]), 500)
-            raise LoopbotError(f"{self._remote.shown} rejected {branch}. Check its branch rules. Git said: {said}")
+            raise PushRejected(f"{self._remote.shown} rejected {branch}. Check its branch rules. Git said: {said}")
         if pushed.status:
             raise self._remote.trouble(pushed)
 

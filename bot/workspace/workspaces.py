@@ -14,6 +14,7 @@ from filelock import Timeout
 
 from bot.config import Repo, SandboxConfig
 from bot.errors import LoopbotError
+from bot.values import DAY
 from bot.workspace import host
 from bot.workspace.bubblewrap import Bubblewrap, explain_failure
 from bot.workspace.credentials import setup_variables
@@ -96,7 +97,7 @@ class Workspaces:
                 async with host.lock(folder, wait=False):
                     await host.remove(folder)
                     host.lock_file(folder).unlink(missing_ok=True)
-        oldest = time.time() - ENVIRONMENT_DAYS * 86400
+        oldest = time.time() - ENVIRONMENT_DAYS * DAY
         for folder in self._unique(self._folder("environments")):
             with suppress(Timeout):
                 async with host.lock(folder, wait=False):

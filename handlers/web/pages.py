@@ -27,9 +27,10 @@ from bot.runs.spec import RunSpec
 from bot.runs.trail import trail_of
 from bot.store.brake import why_halted
 from bot.store.database import Work
-from bot.store.pruning import DAY, KEPT_DAYS
+from bot.store.pruning import KEPT_DAYS
 from bot.store.tables import Loop, Pull, Run
 from bot.text import clip, counted, headline
+from bot.values import DAY
 from handlers.web import lists
 from handlers.web.diffs import read_diff
 from handlers.web.lists import Row

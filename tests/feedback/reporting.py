@@ -2,8 +2,8 @@
 
 from sqlmodel import update
 
-from bot.store.pruning import DAY
 from bot.store.tables import Inbox, Outbox, Report, Run
+from bot.values import DAY
 
 
 def by_words(**labels):

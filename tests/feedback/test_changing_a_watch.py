@@ -2,8 +2,8 @@
 
 import time
 
-from bot.store.pruning import DAY
 from bot.store.tables import Report
+from bot.values import DAY
 from tests.feedback.reporting import fixes, report_at, send
 
 

@@ -15,6 +15,8 @@ LEAST_RANK = {
         "help",
         "stop R9",
         "goal stop",
+        "loop stop L9",
+        "schedule stop L9",
         "unwatch #no",
         "mine 9",
     ],

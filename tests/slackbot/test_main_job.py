@@ -106,6 +106,8 @@ async def test_a_rejected_push_leaves_the_patch_in_the_thread(world):
     await world.reply(await world.say(story.FIXABLE), "could not publish")
     await world.settled()
     assert b"for item, cents in orders" in world.slack.uploads[0].content
+    [notice] = world.texts(world.slack.dm(world.member))
+    assert "Check its branch rules" in notice
 
 
 async def test_a_failing_setup_is_told_once_and_the_report_is_fixed_after_it_is_mended(world):

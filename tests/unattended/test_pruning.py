@@ -9,8 +9,8 @@ from bot.playground.model import by_step, say
 from bot.slack.claims import hurry_edits
 from bot.slack.outbox import OUTBOX
 from bot.store.database import ring
-from bot.store.pruning import DAY
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
+from bot.values import DAY
 from handlers.chores import tidy
 from tests.feedback.reporting import age_by, by_words, send
 

@@ -11,8 +11,8 @@ from sqlmodel import Session, and_, col, func, or_, select
 from bot.loops.digests.excerpts import Source
 from bot.loops.digests.reading import Window
 from bot.loops.digests.summary import PURPOSE
-from bot.loops.watch import DAY
 from bot.store.tables import Loop, Pull, Report, Run, Spend, Tick
+from bot.values import DAY
 
 WEEK = 7 * DAY
 SHORT_ENDINGS = ("stalled", "capped", "blocked", "failed")

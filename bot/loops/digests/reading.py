@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import takewhile
 
-from bot.loops.watch import DAY, is_ours
+from bot.loops.watch import is_ours
 from bot.slack.client import Slack
 from bot.slack.history import pages, replies
 from bot.slack.messages import Json, Message, read_message, timestamp
+from bot.values import DAY
 
 # A reply does not move its parent, so old parents must be paged through to see their `latest_reply`.
 OLD_DAYS = 90

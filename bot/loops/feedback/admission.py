@@ -21,8 +21,8 @@ from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post, show
 from bot.store.database import Work
-from bot.store.pruning import DAY
 from bot.store.tables import Inbox, Loop, Report, Run
+from bot.values import DAY
 
 
 @dataclass

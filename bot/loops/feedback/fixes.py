@@ -15,6 +15,7 @@ from bot.feedback.states import Severity, State, urgency
 from bot.gates.caps import RunCaps
 from bot.loops.feedback.cards import corrections, report_card_key, report_place, say
 from bot.loops.parts import Parts
+from bot.loops.room import open_pulls, room_for_work
 from bot.loops.threads import branch_for
 from bot.runs.goals import title_from
 from bot.runs.queue import LIVE, start_run, stop_run
@@ -23,7 +24,7 @@ from bot.slack import content
 from bot.slack.content import Content
 from bot.store.inbox import notify, receive
 from bot.store.pruning import key_horizon
-from bot.store.tables import Loop, Pull, Report, Run
+from bot.store.tables import Loop, Report, Run
 from bot.text import counted
 
 TOLD_AT_ONCE = 100
@@ -42,11 +43,10 @@ def dispatch(session: Session, parts: Parts) -> None:
         _warn_of_unknown_repo(session, parts.config, watch)
     for repo in parts.config.repos:
         waiting = WAITING.where(_concerns(parts.config, repo, watches)).with_for_update()
-        limit, pulls = parts.config.caps.open_pull_requests, _open_pulls(session, repo)
-        if (room := limit - pulls - _fixing(session, repo)) > 0:
+        if room := room_for_work(session, parts.config, repo):
             for report in session.exec(waiting.order_by(MOST_SEVERE, col(Report.id)).limit(room)).all():
                 _start_fix(session, parts, report, repo)
-        elif pulls >= limit:
+        elif (pulls := open_pulls(session, repo)) >= parts.config.caps.open_pull_requests:
             text = f":hourglass: Queued behind {counted(pulls, 'pull request')} of mine that nobody has reviewed yet."
             for report in session.exec(waiting.where(col(Report.told_to_wait).is_(False)).limit(TOLD_AT_ONCE)).all():
                 report.told_to_wait = True
@@ -116,14 +116,6 @@ def _announce_fixes(session: Session) -> None:
     lately = select(Run.id).where(Run.report_id == Report.id, col(Run.ended) > key_horizon(time.time())).exists()
     for report_id, reopened in session.exec(proposed.where(lately)).all():
         receive(session, "proposed", f"{report_id}/{reopened}", {"report": report_id})
-
-
-def _fixing(session: Session, repo: str) -> int:
-    return session.exec(select(func.count()).where(Report.state == State.FIXING, Report.repo == repo)).one()
-
-
-def _open_pulls(session: Session, repo: str) -> int:
-    return session.exec(select(func.count()).where(Pull.state == "open", Pull.repo == repo)).one()
 
 
 def _start_fix(session: Session, parts: Parts, report: Report, repo: str) -> None:

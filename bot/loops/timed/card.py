@@ -16,8 +16,8 @@ from bot.slack import content
 from bot.slack.content import Content, code, escape
 from bot.store.tables import Loop
 from bot.text import headline
+from bot.values import DAY
 
-DAY = 86_400
 CHORES = {
     UPGRADE: "A script looks for newer versions and installs each. Tests that break go to a model, with no network.",
     TRIAGE: "I sort and label new issues, and try to fix clear bugs. An outsider's issue waits for a member's click.",

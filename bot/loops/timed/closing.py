@@ -21,10 +21,11 @@ from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post, whisper
 from bot.store.tables import Loop
 from bot.text import clip
+from bot.values import DAY
 
 FASTEST, AFTER_NEWS, SLOWEST = 60, 300, 3600
 QUIET_TICKS = 5
-LONGER = (300, 900, 3600, 4 * 3600, 86_400)
+LONGER = (300, 900, 3600, 4 * 3600, DAY)
 
 
 @dataclass(frozen=True)

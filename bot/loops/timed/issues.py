@@ -13,9 +13,9 @@ from bot.feedback.triage import Label, triage
 from bot.github.client import GitHub
 from bot.github.issues import Issue, add_label, issue_if_open, open_issues
 from bot.github.remarks import can_write
-from bot.loops.children import room_for_children
 from bot.loops.parts import Parts
 from bot.loops.pulls.history import runs_on
+from bot.loops.room import room_for_work
 from bot.loops.threads import branch_for
 from bot.loops.timed.closing import Closing, Step
 from bot.loops.timed.spec import fingerprint, remember
@@ -97,7 +97,7 @@ async def look_for_issues(parts: Parts, loop: Loop, repo: str) -> Step:
         newest = max([seen.newest or 0, *(issue.number for issue in new)])
         remember(closing.loop, issues=Seen(newest=newest, to_fix=[issue.number for issue in untried]).model_dump())
         _tell(closing, repo, found, config.access.urgent)
-        if chosen := untried[: min(room_for_children(session, config, repo), config.caps.children)]:
+        if chosen := untried[: min(room_for_work(session, config, repo), config.caps.children)]:
             closing.dispatch(config, f"Fix bugs from the issues of {repo}", [*map(order_for, chosen)])
         elif found:
             closing.found(f"sorted {counted(len(found), 'issue')}")

@@ -10,8 +10,8 @@ from sqlmodel import Session, col, func, select
 from bot import schedule
 from bot.errors import LoopbotError
 from bot.gates.caps import RunCaps
-from bot.loops.children import room_for_children
 from bot.loops.parts import Parts
+from bot.loops.room import room_for_work
 from bot.loops.threads import branch_for
 from bot.loops.timed.closing import Closing, Step
 from bot.loops.timed.issues import look_for_issues
@@ -89,7 +89,7 @@ class _Tick:
         tip = await (await parts.benches.workspaces.mirror(parts.config.repo(repo))).resolve()
         if tip == memory.fetched:
             return lambda closing: closing.found_nothing("the repository has not changed")
-        if not await parts.db.transact(partial(room_for_children, config=parts.config, repo=repo)):
+        if not await parts.db.transact(partial(room_for_work, config=parts.config, repo=repo)):
             return Closing.found_no_room
         since = parts.prompts.note("upkeep_since" if memory.source else "upkeep_first", commit=memory.source)
         return partial(self._wake_model, seen=[*seen, since], mark=tip)

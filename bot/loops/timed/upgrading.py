@@ -5,8 +5,8 @@ from functools import partial
 from sqlmodel import Session, col, select
 
 from bot.errors import LoopbotError
-from bot.loops.children import room_for_children
 from bot.loops.parts import Parts
+from bot.loops.room import room_for_work
 from bot.loops.threads import branch_for
 from bot.loops.timed.closing import Closing, Step
 from bot.runs.briefs import Order
@@ -21,7 +21,7 @@ MOST_ATTEMPTS = 2
 
 async def look_for_upgrades(parts: Parts, name: str) -> Step:
     repo, workspaces = parts.config.repo(name), parts.benches.workspaces
-    if not await parts.db.transact(partial(room_for_children, config=parts.config, repo=name)):
+    if not await parts.db.transact(partial(room_for_work, config=parts.config, repo=name)):
         return Closing.found_no_room
     mirror = await workspaces.mirror(repo)
     commit = await mirror.resolve()
@@ -38,7 +38,7 @@ async def look_for_upgrades(parts: Parts, name: str) -> Step:
         upgrades = list(await installed_versions(await workspaces.environment(repo, mirror, commit), commit, upgrades))
 
     def order(closing: Closing) -> None:
-        room = min(room_for_children(closing.session, parts.config, name), parts.config.caps.children)
+        room = min(room_for_work(closing.session, parts.config, name), parts.config.caps.children)
         if fresh := _untried(closing.session, name, upgrades)[:room]:
             closing.dispatch(parts.config, f"Upgrade the dependencies of {name}", [*map(partial(_order, parts), fresh)])
         else:
