@@ -117,9 +117,8 @@ async def _published(parts: Parts, result: Result) -> Result:
         raise
     except LoopbotError as error:
         if isinstance(error, PushRejected):
-            await parts.db.transact(
-                partial(notify, key=f"push/{result.run.repo}/{day_of(time.time())}", text=str(error))
-            )
+            daily = f"push/{result.run.repo}/{day_of(time.time())}"
+            await parts.db.transact(partial(notify, key=daily, text=str(error)))
         return replace(result, unpublished=str(error), overtaken=isinstance(error, BranchMoved))
 
 
