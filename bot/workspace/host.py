@@ -30,8 +30,8 @@ class Finished:
 async def spawn(*argv: str | Path, env: Mapping[str, str] | None = None) -> asyncio.subprocess.Process:
     """Start a program with no terminal to prompt on, and none of the bot's variables."""
     pipe = asyncio.subprocess.PIPE
-    try:
-        return await asyncio.create_subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
             *argv,
             stdin=pipe,
             stdout=pipe,
@@ -41,6 +41,18 @@ async def spawn(*argv: str | Path, env: Mapping[str, str] | None = None) -> asyn
             start_new_session=True,
             umask=0o022,  # The sandbox's user reads what git writes. The home folder above it keeps others out.
         )
+    )
+
+    async def abandon() -> None:
+        with suppress(OSError):
+            await kill(await starting)
+
+    try:
+        # Cancelled halfway, asyncio would kill the program alone, and wait for ever for its children's pipes.
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        await despite_cancellation(abandon())
+        raise
     except (FileNotFoundError, PermissionError) as error:
         raise LoopbotError(f"{argv[0]} cannot be run: {error.strerror}. Install it, or correct its path.") from None
 
@@ -51,11 +63,18 @@ async def execute(*argv: str | Path, env: Mapping[str, str] | None = None, stdin
     try:
         stdout, stderr = await process.communicate(stdin)
     except BaseException:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await despite_cancellation(process.wait())
+        await despite_cancellation(kill(process))
         raise
     return Finished(await process.wait(), stdout, stderr.decode(errors="replace").strip())
+
+
+async def kill(process: asyncio.subprocess.Process) -> None:
+    """With its children. asyncio counts it as ended only when its pipes are, so they are closed and emptied."""
+    assert process.stdin
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.stdin.close()
+    await process.communicate()
 
 
 async def despite_cancellation(cleanup: Coroutine[Any, Any, object]) -> None:

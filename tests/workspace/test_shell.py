@@ -1,8 +1,10 @@
 import asyncio
+import time
 
 import pytest
 
 from bot import limits
+from bot.workspace import host
 from tests.workspace.rig import output, running, unique_sleep, until
 
 
@@ -102,3 +104,15 @@ async def test_cancelling_again_and_again_still_cleans_up(rig):
     while task.cancel():
         await asyncio.sleep(0.001)
     assert (running(sleep), rig.leftovers()) == (0, [])
+
+
+async def test_a_program_that_is_cancelled_while_it_starts_leaves_nothing_behind():
+    child = unique_sleep()
+    for turns in range(1, 10):
+        task = asyncio.create_task(host.execute("sh", "-c", f"{child} & wait"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        time.sleep(0.02)  # its child is there before the event loop goes on
+        task.cancel()
+        assert (await asyncio.wait([task], timeout=20))[0]
+        assert running(child) == 0
