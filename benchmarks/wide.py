@@ -47,6 +47,7 @@ async def serving(world, found):
     world.config["caps"] = PLENTY
     async with open_fleet(world) as fleet:
         await fleet.start_and_wait(0)
+        await asyncio.sleep(1)  # on a new database, the engine takes that long to notice its queue
         pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
         probe = await asyncio.create_subprocess_exec(sys.executable, "-c", PROBE, port, **pipes)
         try:

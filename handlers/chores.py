@@ -16,15 +16,17 @@ from bot.values import DAY
 from bot.worker import Worker
 
 TIDY_SECONDS = 3600
+QUEUED_PER_SLOT = 3  # enough to keep workers busy; each costs a look at the engine every few seconds
 CALM_SECONDS = 5  # on a full disk some writes succeed, so one success does not end an outage
 
 
 async def sweep(worker: Worker, engine: Engine) -> None:
     """Enqueue unfinished runs that have no live lease."""
     db, calm_at = worker.db, math.inf
+    next_in_line = partial(unattended, most=QUEUED_PER_SLOT * worker.config.caps.runs_at_once)
     with db.listen(RUNS) as bell:
         while True:
-            for run_id, lease, priority, stopped_by in await db.transact(unattended):
+            for run_id, lease, priority, stopped_by in await db.transact(next_in_line):
                 if stopped_by:  # ending it takes no slot
                     await worker.continue_run(run_id)
                 else:

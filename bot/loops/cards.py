@@ -36,28 +36,30 @@ ICONS = {"done": ":white_check_mark:", "answered": ":speech_balloon:", "stopped"
 async def keep_cards_fresh(parts: Parts) -> None:
     with parts.db.listen(CARDS) as bell:
         while True:
-            stale = []
+            edits = 0
             try:
-                stale = await parts.db.transact(_stale)
-                for run_id, channel in stale:
+                for run_id, channel in await parts.db.transact(_stale):
                     guests = await has_guests(parts, channel)
-                    await parts.db.transact(partial(show_card, parts=parts, run_id=run_id, guests=guests))
+                    edits += await parts.db.transact(partial(show_card, parts=parts, run_id=run_id, guests=guests))
             except LoopbotError as error:
                 log.warning("status cards wait: %s", error)
-            await bell.wait(max(REFRESH_SECONDS, len(stale) * SECONDS_PER_EDIT))
+            await bell.wait(max(REFRESH_SECONDS, edits * SECONDS_PER_EDIT))
 
 
 async def has_guests(parts: Parts, channel: str) -> bool:
     return not is_person(channel) and await parts.directory.has_guests(channel)
 
 
-def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> None:
+def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> bool:
+    """False if the run has no card."""
     run = session.get_one(Run, run_id, with_for_update=True)
     run.card_stale = False
     if run.parent_id:  # one status message for the family
-        show_card(session, parts, run.parent_id, guests)
-    elif not run.spec["quiet"]:
+        return show_card(session, parts, run.parent_id, guests)
+    if not run.spec["quiet"]:
+        run.awaits_thread = not run.thread_ts
         show(session, card_key(run), place_of(run), run_card(session, parts, run, guests))
+    return not run.spec["quiet"]
 
 
 def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:

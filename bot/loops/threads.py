@@ -4,10 +4,10 @@ import hashlib
 import re
 import time
 
-from sqlmodel import Session, col, or_, select
+from sqlmodel import Session, col, select
 
 from bot.loops.parts import Parts
-from bot.runs.queue import LIVE, NO_CHILD
+from bot.runs.queue import NO_CHILD
 from bot.slack.outbox import Place, posted_at
 from bot.store.tables import Run
 
@@ -20,10 +20,11 @@ def card_key(run: Run) -> str:
 
 def adopt_threads(session: Session) -> None:
     """A run that began outside any thread takes the thread under its status card, once that is posted."""
-    lately = or_(LIVE, col(Run.ended) > time.time() - ADOPTION_SECONDS)
-    for run in session.exec(select(Run).where(col(Run.thread_ts).is_(None), col(Run.channel).is_not(None), lately)):
+    for run in session.exec(select(Run).where(col(Run.awaits_thread).is_(True))).all():
         if place := posted_at(session, card_key(run)):
             run.channel, run.thread_ts = place.channel, place.thread_ts
+        if place or (run.ended and run.ended < time.time() - ADOPTION_SECONDS):
+            run.awaits_thread = False
 
 
 def place_of(run: Run) -> Place:

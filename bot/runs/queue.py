@@ -73,7 +73,7 @@ def _live_children(session: Session, run_id: int) -> Sequence[int]:
     return session.exec(select(Run.id).where(Run.parent_id == run_id, LIVE)).all()
 
 
-def unattended(session: Session) -> Sequence[tuple[int, int, int, str | None]]:
+def unattended(session: Session, most: int | None = None) -> Sequence[tuple[int, int, int, str | None]]:
     """Id, lease, priority and stopper of the runs that nobody works on, though somebody should."""
     now = time.time()
     ledger.forfeit(session, col(Spend.created) < now - ledger.CALL_SECONDS - LEASE_SECONDS)
@@ -83,7 +83,7 @@ def unattended(session: Session) -> Sequence[tuple[int, int, int, str | None]]:
     session.exec(update(Run).where(*idle, *orphaned).values(stopped_by="the end of its terminal command"))
     ours = or_(col(Run.channel).is_not(None), col(Run.stopped_by).is_not(None))
     query = select(Run.id, Run.lease, Run.priority, Run.stopped_by).where(*idle, ours)
-    return session.exec(query.order_by(col(Run.priority), col(Run.id))).all()
+    return session.exec(query.order_by(col(Run.stopped_by).is_(None), col(Run.priority), col(Run.id)).limit(most)).all()
 
 
 def wake_runs(session: Session, *, loops: Collection[int] | None = None) -> None:

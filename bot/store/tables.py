@@ -164,6 +164,7 @@ class Run(Numbered, table=True):
     rounds: int = 0
     seconds: float = 0
     card_stale: bool = Field(default=True, index=True)
+    awaits_thread: bool = Field(default=False, index=True)  # its card goes out on its own, and will start one
 
     ending: str | None = None
     reason: str = ""

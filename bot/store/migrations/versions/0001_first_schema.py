@@ -196,6 +196,7 @@ def upgrade() -> None:
         sa.Column("rounds", sa.Integer(), nullable=False),
         sa.Column("seconds", sa.Float(), nullable=False),
         sa.Column("card_stale", sa.Boolean(), nullable=False),
+        sa.Column("awaits_thread", sa.Boolean(), nullable=False),
         sa.Column("ending", sa.String(), nullable=True),
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("outcome", sa.JSON(), nullable=False),
@@ -206,6 +207,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("parent_id", "part", name="uq_run_part"),
     )
     with op.batch_alter_table("run", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_run_awaits_thread"), ["awaits_thread"], unique=False)
         batch_op.create_index(batch_op.f("ix_run_card_stale"), ["card_stale"], unique=False)
         batch_op.create_index(batch_op.f("ix_run_loop_id"), ["loop_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_run_report_id"), ["report_id"], unique=False)
