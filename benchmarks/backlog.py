@@ -1,9 +1,8 @@
-"""Times a backlog through the real bot, and the reaction to live reports: `python -m benchmarks.backlog`."""
+"""Times a backlog through the real bot: `python -m benchmarks.backlog`."""
 
 import argparse
 import asyncio
 import random
-import statistics
 import time
 import zlib
 from collections import Counter
@@ -73,24 +72,9 @@ async def backlog(world: World, size: int, kinds: dict[str, int], fix: str) -> N
     print(f"{len(world.slack.calls_to('reactions.add')):,} reactions sent by then")
 
 
-async def reactions(world: World, size: int) -> None:
-    chance, waits = random.Random(1), []
-    await world.start()
-    await world.watch("--fix off")
-    for _ in range(size):
-        began = time.monotonic()
-        ts = await world.say(invent(chance, {"bug": 1}))
-        await world.slack.until(lambda ts=ts: world.slack.reactions(world.channel, ts))
-        waits.append((time.monotonic() - began) * 1000)
-        await world.settled()
-    p95 = statistics.quantiles(waits, n=20)[-1]
-    print(f"reaction to {size} live reports: median {statistics.median(waits):.0f} ms, p95 {p95:.0f} ms")
-
-
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=10_000)
-    parser.add_argument("--live", type=int, default=100)
     parser.add_argument("--only", choices=MIXED, help="make every message of this kind")
     parser.add_argument("--fix", choices=("off", "ask"), default="off")
     options = parser.parse_args()
@@ -98,9 +82,6 @@ async def main() -> None:
     async with open_playground() as world:
         world.cast.label = label
         await backlog(world, options.messages, {options.only: 1} if options.only else MIXED, options.fix)
-    async with open_playground() as world:
-        world.cast.label = label
-        await reactions(world, options.live)
 
 
 if __name__ == "__main__":

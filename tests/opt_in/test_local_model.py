@@ -1,4 +1,4 @@
-"""A real model over the real wire. docs/performance.md says how to start one, and what was seen.
+"""A real model over the real wire. docs/performance.md says what was seen.
 
 LOCAL_MODEL_URL=http://127.0.0.1:18471 pytest -m opt_in -s tests/opt_in/test_local_model.py
 """
@@ -30,7 +30,7 @@ async def test_a_real_model_triages_and_its_attempt_ends_inside_the_caps(world):
     commit(world.sample, {"calc.py": "def add(a, b):\n    return a - b\n"})
     repos = {"shop": world.config["repos"]["shop"] | {"url": str(world.sample)}}
     await world.start(repos=repos, models={"max_tokens": 300, "context_tokens": 7000}, caps={"minutes": 12})
-    await world.watch()
+    await world.watch("--fix ask")  # or each message that it mistakes for a bug would start a slow run
 
     async def eventually(table, *conditions):
         async with asyncio.timeout(1200):
@@ -44,6 +44,8 @@ async def test_a_real_model_triages_and_its_attempt_ends_inside_the_caps(world):
         print(f"expected {expected}, got {report.kind} ({report.state}) in {time.monotonic() - began:.0f} s: {text}")
     assert report.kind == "bug"
 
+    await world.settled()
+    await world.click(world.slack.bot_replies(world.channel, ts)[0], "fix")
     run = await eventually(Run, Run.report_id == report.id, Run.state == "ended")
     await world.settled()
     print(

@@ -59,6 +59,10 @@ class ScriptedModel(LocalServer):
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/v1/messages", self._messages), web.get("/v1/models/{id}", self._model)]
 
+    def forget(self) -> None:
+        """Drop the record of every conversation so far."""
+        self.requests, self.billed, self.cache, self._reader = [], [], PromptCache(), PromptReader()
+
     def describe(self) -> str:
         recent = map(repr, self.requests[-8:])
         return "\n".join([f"{len(self.requests)} requests, ending with:", *recent, f"rejected: {self.rejected[-5:]}"])
