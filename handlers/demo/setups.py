@@ -43,7 +43,8 @@ async def scripted(stage: Stage) -> Setup:
         await setup.require_sandbox()
     except LoopbotError:
         setup = Setup(settings, Config.model_validate({"repos": repos, "sandbox": {"unsandboxed": True}}))
-        await setup.require_sandbox()
+    # A bot would wait for a broken set-up to be mended; a demo says so at once.
+    await make_benches(settings, setup.config).open(repos["shop"])
     return setup
 
 

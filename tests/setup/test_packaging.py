@@ -44,6 +44,7 @@ def test_the_demo_runs_after_a_real_install(wheel, tmp_path, installer, source):
         os.environ.get("INSTALL_PYTHON", sys.executable),
         wheel if source == "wheel" else f"git+file://{ROOT}",
     )
+    tmp_path /= "open"  # pytest's own folder is closed to the sandbox's user
     run(python, "-m", "venv", tmp_path)
     run(tmp_path / "bin/pip", "install", "--quiet", package if installer == "pip" else "uv")
     if installer == "uv":
