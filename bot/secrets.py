@@ -12,6 +12,7 @@ from bot.settings import Settings
 Redact = Callable[[str], str]
 
 SHORTEST = 12  # a shorter value, such as the password "postgres", is also an ordinary word
+URL_PASSWORD = re.compile(r"://(?:[^/:@]*:|(?=[^/:@]{32}))([^/@]+)@")  # or a token in place of the user's name
 REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -33,4 +34,5 @@ def secrets_of(settings: Settings, config: Config) -> list[str]:
         password = make_url(settings.database_url).password or ""
     except (ArgumentError, ValueError):
         password = ""
-    return [*settings.tokens, password, *(settings.variables.get(name, "") for name in names)]
+    in_addresses = [found for repo in config.repos.values() for found in URL_PASSWORD.findall(repo.url)]
+    return [*settings.tokens, password, *in_addresses, *(settings.variables.get(name, "") for name in names)]

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 import signal
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,8 @@ from bot.loops import following, home, proactive, ticks
 from bot.loops.cards import keep_cards_fresh
 from bot.loops.notices import after_notice
 from bot.loops.parts import Parts
+from bot.loops.routines import living_loops
+from bot.model.accounts import day_of
 from bot.runs.queue import void_leases, wake_runs
 from bot.secrets import redactor, secrets_of
 from bot.settings import Settings
@@ -31,6 +34,8 @@ from bot.slack.client import Slack
 from bot.slack.courier import Courier
 from bot.slack.directory import Directory
 from bot.store.connection import database_address, sqlite_file
+from bot.store.database import Database
+from bot.store.inbox import notify
 from bot.store.inbox_worker import Effect, InboxWorker, wake_inbox
 from bot.store.tables import Inbox
 from bot.worker import Worker
@@ -168,12 +173,22 @@ async def _connect(stack: contextlib.AsyncExitStack, settings: Settings, worker:
     github = None
     if settings.github_token:
         github = await stack.enter_async_context(GitHub(settings.github_token, settings.github_api_url))
-        with contextlib.suppress(Unavailable):
-            await github.check_token()
+        await _check_github(github, worker.db)
     directory = Directory(slack)
     gatekeeper = Gatekeeper(worker.config.access, directory)
     shared = (worker.db, worker.config, worker.model, worker.prompts, worker.benches)
     return Parts(*shared, slack, directory, gatekeeper, github, settings)
+
+
+async def _check_github(github: GitHub, db: Database) -> None:
+    """Tokens expire, and that must not keep a bot that has loops from triage, digests and answers."""
+    try:
+        with contextlib.suppress(Unavailable):
+            await github.check_token()
+    except UsageError as error:
+        if not await db.transact(living_loops):
+            raise
+        await db.transact(partial(notify, key=f"github-token/{day_of(time.time())}", text=str(error)))
 
 
 async def _check_repositories(parts: Parts) -> None:

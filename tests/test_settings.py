@@ -4,7 +4,8 @@ import pytest
 
 from bot.config import load_config
 from bot.errors import UsageError
-from bot.settings import load_settings
+from bot.secrets import secrets_of
+from bot.settings import Settings, load_settings
 
 ENV = "SLACK_BOT_TOKEN=xoxb-1\nLOOPBOT_HOME=/srv/café\nSLACK_API_URL=http://127.0.0.1:1/api/\n"
 TOML = '[caps]\nrun_usd = 1.5\n\n[repos.café]\nurl = "/srv/café"\ntest = "pytest"\n'
@@ -66,3 +67,10 @@ def test_toml_files(tmp_path, text):
 def test_a_broken_toml_file_is_explained(tmp_path, data, cause):
     with pytest.raises(UsageError, match=cause):
         load_config(saved(tmp_path, data))
+
+
+def test_a_password_in_a_clone_address_is_a_secret(tmp_path):
+    config = load_config(saved(tmp_path, '[repos.a]\nurl = "https://me:a-long-password@example.test/a.git"'))
+    assert "a-long-password" in secrets_of(Settings(), config)
+    config = load_config(saved(tmp_path, '[repos.a]\nurl = "https://an-organisation@example.test/a.git"'))
+    assert not any(secrets_of(Settings(), config))

@@ -57,6 +57,8 @@ class Model:
             try:
                 await self._client.models.retrieve(model)
             except anthropic.APIError as error:
+                if isinstance(error, anthropic.NotFoundError) and self._client.base_url.host != "api.anthropic.com":
+                    return f"{names} have prices; the gateway does not list {model}"
                 raise diagnose(error, model, self._provider).error from error
         return names
 

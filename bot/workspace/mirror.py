@@ -171,6 +171,12 @@ class Mirror:
         if pushed.status:
             raise self._remote.trouble(pushed)
 
+    async def rehearse_push(self) -> None:
+        """The remote asks for write access, and nothing is sent."""
+        wish = ("push", "--dry-run", "--", self.url, f"{await self.resolve()}:refs/heads/loopbot/doctor")
+        if (tried := await self._remote.git(self._folder, *wish, env={"GIT_DIR": "."})).status:
+            raise self._remote.trouble(tried)
+
     async def pack(self, *commits: str) -> bytes:
         """What a sandbox needs, beyond `objects`, to have these commits."""
         listed = await self._git("rev-list", "--objects", "--no-object-names", *commits, "--not", "--all", "--")

@@ -3,7 +3,7 @@
 from sqlmodel import select
 
 from bot.config import Config, Repo
-from bot.errors import LoopbotError, UsageError
+from bot.errors import UsageError
 from bot.github.client import GitHub, slug_of
 from bot.model.client import Model
 from bot.settings import Settings
@@ -106,14 +106,16 @@ async def repository(settings: Settings, config: Config, repo: Repo) -> str:
     found = f"{await mirror.branch()} at {(await mirror.resolve())[:12]}"
     if not (slug := slug_of(repo, settings.github_api_url)):
         return f"{found}; not on GitHub, so fixes arrive as branches"
-    fix = f"GITHUB_TOKEN needs write access to the Contents and Pull requests of {slug}."
     if not settings.github_token:
-        raise LoopbotError(f"There is no token. {fix}")
+        return f"{found}; no GITHUB_TOKEN, so fixes arrive as branches"
     async with GitHub(settings.github_token, settings.github_api_url) as api:
-        # An app's token is shown no permissions.
-        if not (await api.get(f"/repos/{slug}")).get("permissions", {}).get("push", True):
-            raise LoopbotError(f"The token can only read. {fix}")
+        await api.get(f"/repos/{slug}")
     return found
+
+
+async def pushing(settings: Settings, config: Config, repo: Repo) -> str:
+    await (await make_benches(settings, config).workspaces.mirror(repo)).rehearse_push()
+    return "a dry run was accepted"
 
 
 async def setup(settings: Settings, config: Config, repo: Repo) -> str:

@@ -47,6 +47,7 @@ async def _examine(settings: Settings, config: Config) -> int:
     confined = await check("Sandbox", partial(checks.sandbox, settings, config))
     for name, repo in config.repos.items():
         reached = await check(f"Repository {name}", partial(checks.repository, settings, config, repo))
+        await check(f"Pushing to {name}", partial(checks.pushing, settings, config, repo), needs=reached)
         ready = await check(
             f"Setup of {name}", partial(checks.setup, settings, config, repo), needs=reached and confined
         )

@@ -39,7 +39,7 @@ def init() -> int:
     click.secho("\n4. Who may use it", bold=True)
     _access(settings, config)
     click.echo(
-        f"\nSaved in {ENV_FILE} and {CONFIG_FILE}. `loopbot doctor` tries the tests; `loopbot serve` starts the bot."
+        f"\nSaved in {ENV_FILE} and {CONFIG_FILE}. `loopbot doctor` tries the rest; `loopbot serve` starts the bot."
     )
     return 0
 
@@ -66,8 +66,7 @@ def _token(settings: Settings, name: str, check: Callable[[Settings], Coroutine[
     click.echo(WHERE_TO_GET[name])
     question = f"{name} (Enter keeps the one that is set)" if known else name
     token = _ask(question, lambda answer: check(with_token(answer)), default=known, secret=True)
-    ENV_FILE.touch(mode=0o600)
-    ENV_FILE.chmod(0o600)
+    _make_private(ENV_FILE)
     if token:
         set_key(ENV_FILE, name, token, quote_mode="auto")
     if token != known and os.environ.get(name):
@@ -85,7 +84,11 @@ def _repository(settings: Settings, config: Config) -> None:
         click.echo(f"Set up already: {', '.join(config.repos)}.")
     if answer := _ask("Its clone address, owner/name on GitHub, or a local path (Enter skips)", check):
         repo = _repo_at(answer)
-        _save(["repos", repo.name], "url", repo.url)
+        taken = {name.casefold() for name, other in config.repos.items() if other.url != repo.url}
+        name = repo.name
+        while name.casefold() in taken:
+            name = click.prompt(f"Another repository is called {name}. A name for this one").strip()
+        _save(["repos", name], "url", repo.url)
 
 
 def _repo_at(answer: str) -> Repo:
@@ -98,24 +101,32 @@ def _repo_at(answer: str) -> Repo:
 
 def _access(settings: Settings, config: Config) -> None:
     for key, question in (
-        ("group", "A user group's handle, if not all full members may command it (Enter skips)"),
-        ("operator", "Your member ID, for notices about spend and outages (Enter skips)"),
+        ("group", "A user group's handle, if not all full members may command it"),
+        ("operator", "Your member ID, for notices about spend and outages"),
     ):
 
         def check(answer: str, key: str = key) -> Coroutine[Any, Any, str]:
-            nonlocal config
-            config = config.model_copy(update={"access": config.access.model_copy(update={key: answer or None})})
-            return checks.people(settings, config)
+            return checks.people(settings, Config.model_validate({"access": {key: answer.strip("-") or None}}))
 
-        _save(["access"], key, _ask(question, check, default=getattr(config.access, key) or ""))
+        known = getattr(config.access, key) or ""
+        hint = "Enter keeps it, - removes it" if known else "Enter skips"
+        _save(["access"], key, _ask(f"{question} ({hint})", check, default=known).strip("-"))
 
 
 def _save(section: list[str], key: str, value: str) -> None:
     """Whatever else the file holds stays as it is, comments too."""
     document = tomlkit.parse(CONFIG_FILE.read_text(encoding="utf-8-sig") if CONFIG_FILE.exists() else "")
     table: Any = document
-    for name in section if value else ():
+    for name in section:
         table = table.setdefault(name, tomlkit.table(is_super_table=name != section[-1]))
     if value:
         table[key] = value
+    else:
+        table.pop(key, None)
+    _make_private(CONFIG_FILE)  # an address may hold a password
     CONFIG_FILE.write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def _make_private(file: Path) -> None:
+    file.touch(mode=0o600)
+    file.chmod(0o600)

@@ -14,7 +14,7 @@ UNSET = dict.fromkeys(TOKENS)
 async def test_init_checks_each_answer_and_doctor_accepts_what_it_wrote(world):
     url, group = world.config["repos"]["shop"]["url"], world.slack.add_group([world.member])
     world.config = None
-    (world.folder / "loopbot.toml").write_text('# ours\n[repos.shop]\nurl = "old"\nsetup = "true"\ntest = "true"\n')
+    (world.folder / "loopbot.toml").write_text(f'# ours\n[repos.shop]\nurl = "{url}"\nsetup = "true"\ntest = "true"\n')
     bot, app, key, github = (world.variables[name] for name in TOKENS)
     answers = [
         "xoxb-wrong",
@@ -48,6 +48,21 @@ async def test_init_checks_each_answer_and_doctor_accepts_what_it_wrote(world):
     healthy = await world.cli("doctor", **UNSET)
     assert (healthy.status, "FAIL" in healthy.out) == (0, False), healthy.out
     assert not world.model.billed
+    assert list(world.github.branches("example/shop")) == ["main"]
+
+    again = await world.cli("init", typed="\n" * 4 + f"{world.sample}\nlocal\n-\n\n", **UNSET)
+    saved = tomllib.loads((world.folder / "loopbot.toml").read_text())
+    assert {name: repo["url"] for name, repo in saved["repos"].items()} == {"shop": url, "local": str(world.sample)}
+    assert (again.status, saved["access"]) == (0, {"operator": world.admin})
+    assert stat.S_IMODE((world.folder / "loopbot.toml").stat().st_mode) == 0o600
+
+
+async def test_an_expired_github_token_does_not_keep_a_bot_with_loops_down(world):
+    await world.start()
+    await world.watch()
+    world.variables["GITHUB_TOKEN"] = "expired"
+    await world.start()
+    await world.posted(world.slack.dm(world.member), "GITHUB_TOKEN")
 
 
 async def test_doctor_names_each_fault_with_its_fix(world):
