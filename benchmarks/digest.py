@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.loops.digests.page import words_in
+from bot.digests.page import words_in
 from bot.playground.model import Reply, Request, answer_json
 from bot.playground.slack import visible_text
 from tests.digest.scripts import DAY, NUMBERED, digests, is_part, said, take_notes

@@ -10,7 +10,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from bot.feedback.similar import Index
+from bot.triage.similar import Index
 
 TOPS = (1, 5, 10)
 LOOK_UPS = 300

@@ -10,12 +10,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.loops.routines import start_loop
-from bot.loops.timed.spec import TimedSpec
+from bot.routines.lifecycle import start_loop
 from bot.schedule import parse_when
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.tables import Loop
+from bot.timed.spec import TimedSpec
 from tests.world import open_world
 
 SCHEDULES = ("every 6 hours", "every 2 days", "@yearly", "in 3 days")

@@ -19,9 +19,6 @@ from typing import get_args
 
 from bot.config import Caps, Config, Models, Price
 from bot.errors import LoopbotError
-from bot.feedback.desk import BATCH
-from bot.feedback.sampling import Labelled, Labeller
-from bot.feedback.states import Kind
 from bot.model.accounts import Account
 from bot.model.client import Model
 from bot.model.request import text_block
@@ -29,6 +26,9 @@ from bot.money import dollars
 from bot.prompts import Prompts
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.triage.desk import BATCH
+from bot.triage.sampling import Labelled, Labeller
+from bot.triage.states import Kind
 
 KINDS = get_args(Kind)
 TOKENS_FOR_KIND = 12

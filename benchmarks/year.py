@@ -21,8 +21,8 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import select, update
 
-from bot.loops.due import fire_due
-from bot.loops.routines import start_loop
+from bot.routines.due import fire_due
+from bot.routines.lifecycle import start_loop
 from bot.schedule import parse_when
 from bot.store.database import Database
 from bot.store.tables import Inbox, Loop, Tick

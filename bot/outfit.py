@@ -13,7 +13,8 @@ from bot.runs.journal import Journal
 from bot.runs.queue import upgrade_on_branch
 from bot.runs.spec import Goal
 from bot.skills.guidance import house_rules
-from bot.skills.library import BROWSER, DISPATCH, UPKEEP, Library, built_in, has_pages, names
+from bot.skills.library import Library, built_in, has_pages, names
+from bot.skills.names import BROWSER, DISPATCH, TICK, UPKEEP
 from bot.skills.sources import Commit
 from bot.verify.bench import Bench
 from bot.verify.benches import Benches
@@ -28,7 +29,7 @@ from bot.workspace.upgrades import bump, installed_versions
 log = logging.getLogger(__name__)
 
 MENDING_SECONDS = 3600
-MAY_DISPATCH = (None, "tick", UPKEEP)  # the skills that lead a member's own request
+MAY_DISPATCH = (None, TICK, UPKEEP)  # the skills that lead a member's own request
 
 
 @dataclass

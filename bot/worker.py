@@ -25,7 +25,7 @@ from bot.runs.journal import Journal, LeaseLost
 from bot.runs.queue import bell_of, read_journal
 from bot.runs.sequel import predecessor_of
 from bot.runs.turnstile import Turnstile
-from bot.skills.library import DISPATCH
+from bot.skills.names import DISPATCH
 from bot.store.database import Database
 from bot.verify.benches import Benches
 

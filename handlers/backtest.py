@@ -11,8 +11,6 @@ import click
 
 from bot.config import Config
 from bot.errors import Unavailable, UsageError
-from bot.feedback.pilot import Pilot, try_out
-from bot.feedback.sampling import Sample
 from bot.model.accounts import Account
 from bot.model.client import Model
 from bot.money import usd
@@ -21,6 +19,8 @@ from bot.settings import Settings
 from bot.slack.export import open_export
 from bot.store.database import Database
 from bot.text import counted
+from bot.triage.pilot import Pilot, try_out
+from bot.triage.sampling import Sample
 from handlers.printing import plain
 from handlers.wiring import load, make_home
 

@@ -15,18 +15,17 @@ from filelock import FileLock, Timeout
 from sqlmodel import Session
 
 from bot.access import Gatekeeper
-from bot.commands import routing
+from bot.commands import home, routing
 from bot.config import Config
 from bot.engine import Engine
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.feedback.desk import Desk, wake_desk
 from bot.github.client import GitHub
-from bot.loops import following, home, proactive, ticks
-from bot.loops.cards import keep_cards_fresh
-from bot.loops.notices import after_notice
-from bot.loops.parts import Parts
-from bot.loops.routines import living_loops
+from bot.loops import proactive, ticks
 from bot.model.accounts import day_of
+from bot.parts import Parts
+from bot.pulls import following
+from bot.routines.lifecycle import living_loops
+from bot.routines.notices import after_notice
 from bot.runs.queue import void_leases, wake_runs
 from bot.secrets import redactor, secrets_of
 from bot.settings import Settings
@@ -38,6 +37,8 @@ from bot.store.database import Database
 from bot.store.inbox import notify
 from bot.store.inbox_worker import Effect, InboxWorker, wake_inbox
 from bot.store.tables import Inbox
+from bot.threads.cards import keep_cards_fresh
+from bot.triage.desk import Desk, wake_desk
 from bot.worker import Worker
 from handlers import chores
 from handlers.logs import about_run, log_to_stderr

@@ -18,8 +18,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from sqlmodel import Session
 
 from bot.errors import Unavailable, UsageError
+from bot.loops.proactive import receive_messages
 from bot.loops.ticks import catch_up
-from bot.loops.watch import is_ours, receive_messages
 from bot.settings import WHERE_TO_GET
 from bot.slack.client import Identity, Slack
 from bot.slack.messages import Edit, read_change, read_message
@@ -160,11 +160,11 @@ def _record(session: Session, body: Json, me: Identity) -> None:
 def _record_event(session: Session, event: Json, me: Identity) -> None:
     if event.get("type") not in EVENTS:
         return
-    if (message := read_message(event)) and not is_ours(message, me):
+    if (message := read_message(event)) and not me.wrote(message):
         receive_messages(session, [message])
     elif change := read_change(event):
         subject = change.message if isinstance(change, Edit) else change
-        if not subject.thread_ts and not (isinstance(change, Edit) and is_ours(change.message, me)):
+        if not subject.thread_ts and not (isinstance(change, Edit) and me.wrote(change.message)):
             lane = f"{subject.channel}/{subject.ts}"
             receive(session, "change", f"{lane}/{event.get('ts')}", change.model_dump(), lane=lane)
 

@@ -15,7 +15,8 @@ from bot.runs.briefs import read_briefs
 from bot.runs.entries import Briefed, Framed, SkillUsed, ToolRan
 from bot.runs.journal import Journal
 from bot.skills.guidance import catalogue
-from bot.skills.library import BROWSER, DISPATCH, SHELF, Library, Shelved
+from bot.skills.library import SHELF, Library, Shelved
+from bot.skills.names import BROWSER, DISPATCH
 from bot.text import clip, tagged
 from bot.verify.camera import RECIPE, View
 from bot.workspace.checkout import Checkout

@@ -7,7 +7,7 @@ from sqlmodel import Session
 
 from bot.access import Action
 from bot.commands.grammar import Command
-from bot.loops.parts import Parts
+from bot.parts import Parts
 from bot.slack.content import Content
 from bot.slack.messages import Message
 from bot.slack.outbox import Place, post, whisper

@@ -3,15 +3,15 @@
 from sqlmodel import Session
 
 from bot.commands.asked import Asked
-from bot.feedback.desk import wake_desk
-from bot.loops.parts import Parts
-from bot.loops.routines import CLOCK
+from bot.parts import Parts
+from bot.routines.lifecycle import CLOCK
 from bot.runs.queue import wake_runs
 from bot.slack.content import Content, escape
 from bot.slack.outbox import OUTBOX, Place, post
 from bot.store import brake
 from bot.store.database import Work, ring
 from bot.store.inbox_worker import wake_inbox
+from bot.triage.desk import wake_desk
 
 
 async def pull(parts: Parts, asked: Asked) -> Work[None]:

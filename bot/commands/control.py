@@ -12,14 +12,12 @@ from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import ID, named, visible_loop, visible_run
 from bot.errors import UsageError
-from bot.feedback.states import State
-from bot.loops import expiry
-from bot.loops.due import AT_WORK
+from bot.feedback.fixes import start_fixes
 from bot.loops.endings import load_result, tell
-from bot.loops.parts import Parts
-from bot.loops.proactive import dispatch
-from bot.loops.replies import answer, public_words
-from bot.loops.routines import TIMED, fire, pause_loop, resume_loop, stop_loop
+from bot.parts import Parts
+from bot.routines import expiry
+from bot.routines.due import AT_WORK
+from bot.routines.lifecycle import TIMED, fire, pause_loop, resume_loop, stop_loop
 from bot.runs.queue import start_run, stop_run
 from bot.runs.spec import RunSpec, Sequel
 from bot.slack.content import Content
@@ -27,6 +25,8 @@ from bot.slack.outbox import Place, post
 from bot.store.brake import why_halted
 from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
+from bot.threads.replies import answer, public_words
+from bot.triage.states import State
 
 EVERYTHING = re.compile(r"(?i:all|everything)[.!]*")
 
@@ -73,7 +73,7 @@ async def resume(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         if expiry.has_expired(current, time.time()):
             expiry.renew(current, time.time())
         resume_loop(session, current, asked.key)
-        dispatch(session, parts)
+        start_fixes(session, parts)
         asked.reply(session, Content(text=f"Resumed L{loop.id}."))
 
     return go_on

@@ -12,14 +12,13 @@ from sqlmodel import Session, select
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import channel_named, where
+from bot.digests.audience import may_hold
+from bot.digests.page import listed
 from bot.errors import UsageError
-from bot.loops.buttons import button
+from bot.feedback.watches import WatchSpec
 from bot.loops.digest import DigestSpec
-from bot.loops.digests.audience import may_hold
-from bot.loops.digests.page import listed
-from bot.loops.parts import Parts
-from bot.loops.routines import living_loops, reschedule, start_loop, stop_loop
-from bot.loops.watch import WatchSpec
+from bot.parts import Parts
+from bot.routines.lifecycle import living_loops, reschedule, start_loop, stop_loop
 from bot.schedule import Schedule, describe, parse_when, upcoming
 from bot.schedule.times import local
 from bot.slack import content
@@ -27,6 +26,7 @@ from bot.slack.content import Content, escape
 from bot.slack.outbox import post
 from bot.store.database import Work
 from bot.store.tables import Loop
+from bot.threads.buttons import button
 
 USUAL_TIME = "at 09:00"
 MOST_CHANNELS = 20

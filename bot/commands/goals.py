@@ -12,16 +12,17 @@ from bot.commands.grammar import Command
 from bot.commands.proposals import Wish, ask_for_proposal, close_wish, held_wish, spec_of
 from bot.commands.targets import ID
 from bot.errors import UsageError
+from bot.feedback.watches import default_repo
 from bot.loops.goal import start_goal
-from bot.loops.parts import Parts
-from bot.loops.threads import latest_run
-from bot.loops.turn import default_repo, start_turn, steer
-from bot.loops.watch import watch_of
+from bot.loops.turn import start_turn
+from bot.parts import Parts
 from bot.runs.queue import LIVE, NO_CHILD
 from bot.slack.content import Content
 from bot.slack.outbox import Place
 from bot.store.database import Work
 from bot.store.tables import Run
+from bot.threads.places import latest_run
+from bot.threads.steering import steer
 
 BUTTON_ONLY = "(?!)"  # after a mention, "drop 3" is a request
 
@@ -99,8 +100,7 @@ async def _start(parts: Parts, wish: Wish, asked: Asked) -> Work[None]:
 async def repo_for(parts: Parts, asked: Asked, command: Command) -> str:
     if name := command.option("repo"):
         return parts.config.repo(name).name
-    watch = await parts.db.transact(partial(watch_of, channel=asked.place.channel))
-    if name := default_repo(parts, watch.spec["repo"] if watch else None, command.text):
+    if name := await default_repo(parts, asked.place.channel, command.text):
         return name
     if not parts.config.repos:
         raise UsageError("That needs a repository. The operator adds one under [repos.NAME] in loopbot.toml.")

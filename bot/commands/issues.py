@@ -2,22 +2,22 @@
 
 from sqlmodel import Session, select
 
+from bot.children import start_family
+from bot.chores.issues import mark_of, on_github, order_for
 from bot.commands.asked import Asked, Verb
 from bot.commands.goals import BUTTON_ONLY
 from bot.commands.grammar import Command
 from bot.commands.targets import visible_loop
 from bot.errors import UsageError
 from bot.github.issues import issue_if_open
-from bot.loops.children import start_family
-from bot.loops.parts import Parts
-from bot.loops.pulls.history import on_branch
-from bot.loops.timed.issues import mark_of, on_github, order_for
-from bot.loops.timed.spec import place_for
+from bot.parts import Parts
+from bot.pulls.history import on_branch
 from bot.runs.queue import LIVE
-from bot.skills.library import TRIAGE
+from bot.skills.names import TRIAGE
 from bot.slack.content import Content
 from bot.store.database import Work
 from bot.store.tables import Run
+from bot.timed.spec import place_for
 
 
 async def attempt(parts: Parts, asked: Asked, command: Command) -> Work[None]:

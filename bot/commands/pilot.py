@@ -8,16 +8,15 @@ from bot.commands.grammar import Command
 from bot.commands.seeing import reply_lines
 from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import LoopbotError, Unavailable
-from bot.feedback.pilot import ACTIONS, Decision, try_out
-from bot.feedback.sampling import Sample
-from bot.feedback.states import urgency
-from bot.loops.parts import Parts
-from bot.loops.watch import is_ours
 from bot.model.accounts import Account
+from bot.parts import Parts
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.history import history
 from bot.store.database import Work
+from bot.triage.pilot import ACTIONS, Decision, try_out
+from bot.triage.sampling import Sample
+from bot.triage.states import urgency
 from bot.values import DAY
 
 DAYS = 7
@@ -56,7 +55,7 @@ async def _last_week(parts: Parts, channel: str) -> Sample:
     sample, now, me = Sample(SAMPLE), time.time(), parts.slack.me
     async for page in history(parts.slack, channel, str(now - DAYS * DAY), str(now)):
         for message in page:
-            if not is_ours(message, me) and me.user not in message.mentions:
+            if not me.wrote(message) and me.user not in message.mentions:
                 sample.offer(message)
     return sample
 

@@ -11,12 +11,10 @@ from sqlmodel import Session, col, delete, select, update
 
 from bot.commands.asked import Asked
 from bot.commands.grammar import Command
+from bot.commands.proposer import Proposal, propose
 from bot.config import Caps
 from bot.errors import LoopbotError, UsageError
-from bot.loops.buttons import button
-from bot.loops.cards import terms_of
-from bot.loops.parts import Parts
-from bot.loops.proposer import Proposal, propose
+from bot.parts import Parts
 from bot.runs.goals import caps_from, goal_from, goal_spec
 from bot.runs.spec import RunSpec
 from bot.slack import content
@@ -24,6 +22,8 @@ from bot.slack.content import Content, escape
 from bot.store.database import Work
 from bot.store.inbox import receive
 from bot.store.tables import Inbox
+from bot.threads.buttons import button
+from bot.threads.cards import terms_of
 from bot.values import DAY
 
 HELD = "held"  # an inbox item that no worker takes: it waits for a click

@@ -10,20 +10,20 @@ from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import UsageError
-from bot.feedback.reports import checksum, report_at, to_admission, to_matching, whole_of, wording
-from bot.feedback.states import NOT_STARTED, PUBLISHED, State
-from bot.loops.buttons import button
-from bot.loops.feedback.additions import SHOWING_ITS_TEXT
-from bot.loops.feedback.cards import amend, approval, corrections, link_to
-from bot.loops.feedback.fixes import dispatch, withdraw
-from bot.loops.feedback.threads import TAKEABLE, take
-from bot.loops.parts import Parts
+from bot.feedback.additions import SHOWING_ITS_TEXT
+from bot.feedback.cards import amend, approval, corrections, link_to
+from bot.feedback.fixes import start_fixes, withdraw
+from bot.feedback.follow_ups import TAKEABLE, take
+from bot.parts import Parts
 from bot.slack import content
 from bot.slack.content import Block, Content, escape
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Loop, Report
 from bot.text import headline
+from bot.threads.buttons import button
+from bot.triage.reports import checksum, report_at, to_admission, to_matching, whole_of, wording
+from bot.triage.states import NOT_STARTED, PUBLISHED, State
 
 LISTED = 20
 SET_ASIDE = (State.NOTED, State.UNREAD, State.DISMISSED, State.TAKEN)
@@ -43,7 +43,7 @@ async def approve(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         report.state, report.approved_by, report.kind = State.WAITING, asked.user, "bug"
         report.question, report.urgent, report.duplicate_of = "", False, None
         amend(session, report, f"{content.person(asked.user)} approved a fix.")
-        dispatch(session, parts)
+        start_fixes(session, parts)
 
     return await _about(parts, asked, number, decide)
 

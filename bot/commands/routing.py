@@ -15,17 +15,21 @@ from bot.commands.proposals import Wish, ask_for_proposal, asks_for_a_loop, on_w
 from bot.commands.skills import on_listing
 from bot.commands.verbs import carry_out, is_command
 from bot.errors import UsageError
-from bot.loops.parts import Handlers, Parts
-from bot.loops.pictures import after_pictures
-from bot.loops.proactive import after_reply, report_at, revise_report
-from bot.loops.threads import latest_run
-from bot.loops.turn import start_turn, steer
-from bot.loops.watch import file_reports, watch_of
+from bot.feedback.follow_ups import after_reply
+from bot.feedback.revisions import revise_report
+from bot.feedback.watches import watch_of
+from bot.loops.proactive import file_reports
+from bot.loops.turn import start_turn
+from bot.parts import Handlers, Parts
 from bot.slack.content import Content, escape
 from bot.slack.messages import Deletion, Edit, Message
 from bot.slack.outbox import Place
 from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox
+from bot.threads.pictures import after_pictures
+from bot.threads.places import latest_run
+from bot.threads.steering import steer
+from bot.triage.reports import report_at
 
 STOP = re.compile(
     r"(?i)\W*(?:(?:please|ok|okay|no|wait)\W+)*(?:stop|cancel|abort)"

@@ -12,13 +12,12 @@ from bot import values
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import ID, can_see, named, require_sight, where
-from bot.loops.cards import run_card
 from bot.loops.kinds import KINDS
-from bot.loops.parts import Parts
-from bot.loops.routines import LIVING, living_loops
 from bot.model.accounts import day_of
 from bot.model.spending import spent_since
 from bot.money import dollars, micro
+from bot.parts import Parts
+from bot.routines.lifecycle import LIVING, living_loops
 from bot.runs.queue import LIVE
 from bot.schedule import Schedule, describe
 from bot.schedule.times import local
@@ -27,6 +26,7 @@ from bot.slack.content import Content, escape
 from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
 from bot.text import counted
+from bot.threads.cards import run_card
 from bot.values import DAY
 
 MESSAGE_CHARACTERS = 9000

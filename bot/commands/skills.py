@@ -5,16 +5,17 @@ from functools import partial
 from pydantic import TypeAdapter
 from sqlmodel import Session
 
+from bot.chores.catalogue import CHORES
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.seeing import reply_lines
 from bot.config import Repo
 from bot.errors import LoopbotError
-from bot.loops.parts import Parts
-from bot.loops.timed.chores import CHORES
 from bot.money import dollars, micro
+from bot.parts import Parts
 from bot.skills.format import Skill
-from bot.skills.library import BROWSER, DISPATCH, Library, built_in
+from bot.skills.library import Library, built_in
+from bot.skills.names import BROWSER, DISPATCH
 from bot.skills.sources import Commit
 from bot.slack.content import code, escape
 from bot.store.database import Work

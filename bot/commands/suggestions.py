@@ -5,10 +5,10 @@ from sqlmodel import Session
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named
+from bot.digests.survey import DAYS, Proposal, Survey, survey
+from bot.digests.wording import Wording, wording_for
 from bot.errors import LoopbotError, Unavailable
-from bot.loops.digests.wording import Wording, wording_for
-from bot.loops.parts import Parts
-from bot.loops.suggestions import DAYS, Proposal, Survey, survey
+from bot.parts import Parts
 from bot.slack import content
 from bot.slack.content import Block, Button, Content, escape
 from bot.store.database import Work

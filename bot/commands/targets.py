@@ -8,11 +8,11 @@ from sqlmodel import Session
 from bot.access import is_person
 from bot.commands.asked import Asked
 from bot.errors import UsageError
-from bot.loops.parts import Parts
-from bot.loops.threads import latest_run
+from bot.parts import Parts
 from bot.slack import content
 from bot.slack.directory import Channel
 from bot.store.tables import Loop, Run
+from bot.threads.places import latest_run
 
 ID = r"#?([LRlr]?)-?([0-9]{1,9})"
 CHANNEL = r"<#\w+>|#[^\s#]+"

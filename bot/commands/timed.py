@@ -8,31 +8,29 @@ from functools import partial
 from sqlmodel import Session, col, select
 
 from bot import values
-from bot.commands import control, seeing
+from bot.chores.catalogue import chore_in
+from bot.chores.issues import on_github
+from bot.commands import control, pull_watch, seeing
 from bot.commands.asked import Asked, Verb
 from bot.commands.goals import repo_for
 from bot.commands.grammar import Command, unquoted
+from bot.commands.loop_card import loop_card
 from bot.commands.targets import ID
 from bot.commands.timing import LOOP_SHAPE, SCHEDULE_SHAPE, loop_timing, schedule_timing
 from bot.errors import UsageError
-from bot.loops import pull_watch
-from bot.loops.expiry import LIFETIME
-from bot.loops.parts import Parts
-from bot.loops.routines import LIVING, reschedule, start_loop
-from bot.loops.timed.card import loop_card
-from bot.loops.timed.chores import chore_in
-from bot.loops.timed.issues import on_github
-from bot.loops.timed.sources import source_named
-from bot.loops.timed.spec import TimedSpec, place_for
-from bot.loops.turn import default_repo
-from bot.loops.watch import watch_of
+from bot.feedback.watches import default_repo
+from bot.parts import Parts
+from bot.routines.expiry import LIFETIME
+from bot.routines.lifecycle import LIVING, reschedule, start_loop
 from bot.schedule import Schedule, parse_when
 from bot.schedule.phrases import MONTH
-from bot.skills.library import TRIAGE, UPKEEP
+from bot.skills.names import TRIAGE, UPKEEP
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Json, Loop
+from bot.timed.sources import source_named
+from bot.timed.spec import TimedSpec, place_for
 
 OPTIONS = ("repo", "source", "until", "if", "run")
 PULL_SECONDS = 300
@@ -109,8 +107,7 @@ async def _spec(parts: Parts, asked: Asked, command: Command, text: str, zone: s
     elif name := option("repo"):
         spec.repo = parts.config.repo(name).name
     else:
-        watch = await parts.db.transact(partial(watch_of, channel=asked.place.channel))
-        spec.repo = default_repo(parts, watch.spec["repo"] if watch else None, text)
+        spec.repo = await default_repo(parts, asked.place.channel, text)
     if until := option("until"):
         if "until" in command.in_backticks or _SHELL.match(until):
             spec.until_check = until

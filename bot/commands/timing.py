@@ -4,12 +4,12 @@ import re
 
 from bot import values
 from bot.errors import UsageError
-from bot.loops.expiry import LIFETIME
-from bot.loops.timed.closing import FASTEST
+from bot.routines.expiry import LIFETIME
 from bot.schedule import Schedule, parse_when, split_when
 from bot.schedule.phrases import DAY, MONTH, WORKDAY, refuse_more_schedule, without_separator
 from bot.schedule.spans import EVERY, SPAN, UNIT, seconds_in
 from bot.schedule.zones import leading_zone, zone_named
+from bot.timed.closing import FASTEST
 
 _EVERY = rf"{EVERY} (?:{SPAN}|{UNIT})"
 _FIRST = rf"{_EVERY}|(?=\d){SPAN}|hourly|daily|weekly"

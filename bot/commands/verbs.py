@@ -9,7 +9,7 @@ from bot.commands import control, digests, goals, issues, reports, seeing, skill
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command, as_typed, parse, unquoted
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.loops.parts import Parts
+from bot.parts import Parts
 from bot.slack import content
 from bot.slack.content import Content, code, escape
 from bot.store.brake import why_halted

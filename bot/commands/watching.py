@@ -13,11 +13,10 @@ from bot.commands.digests import digest_with_watch, digests_of, is_tied
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named, where
 from bot.errors import UsageError
-from bot.loops.buttons import button
-from bot.loops.feedback.fixes import dispatch, take_over
-from bot.loops.parts import Parts
-from bot.loops.routines import resume_loop, stop_loop
-from bot.loops.watch import WatchSpec, watch_key, watch_of
+from bot.feedback.fixes import start_fixes, take_over
+from bot.feedback.watches import WatchSpec, watch_key, watch_of
+from bot.parts import Parts
+from bot.routines.lifecycle import resume_loop, stop_loop
 from bot.schedule import Schedule, describe
 from bot.slack import content
 from bot.slack.content import Button, Content, code, escape
@@ -25,6 +24,7 @@ from bot.slack.directory import Channel
 from bot.slack.outbox import post
 from bot.store.database import Work
 from bot.store.tables import Loop
+from bot.threads.buttons import button
 
 FIXING = {
     "auto": "I try to fix members' bug reports in {repo} without asking. Anyone else's wait for a member's click.",
@@ -60,7 +60,7 @@ async def watch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         if changed:
             take_over(session, loop)
         resume_loop(session, loop, asked.key)
-        dispatch(session, parts)
+        start_fixes(session, parts)
         card = watch_card(parts, loop, settle_digest(session, loop), since, shared=channel.shared)
         if in_the_open:
             post(session, f"announce:{asked.key}", asked.place, card)

@@ -1,1 +1,1 @@
-"""A report's life."""
+"""What becomes of a triaged report: replies, approvals, fixes and second thoughts."""

@@ -6,10 +6,10 @@ import time
 
 from sqlmodel import Session, col, select
 
-from bot.feedback.reports import locked_flag
-from bot.feedback.similar_terms import letters
 from bot.model.accounts import day_of
 from bot.store.tables import Outbox, Report
+from bot.triage.reports import locked_flag
+from bot.triage.terms import letters
 
 RECENT_POSTS = 100
 SHORTEST = 14  # letters; anything shorter could be in a real report by chance

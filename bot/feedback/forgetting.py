@@ -2,9 +2,9 @@
 
 from sqlmodel import Session, col, delete, select, update
 
-from bot.feedback.states import NOT_STARTED, State
 from bot.store.pruning import KEPT_DAYS
 from bot.store.tables import Attachment, Report
+from bot.triage.states import NOT_STARTED, State
 from bot.values import DAY
 
 

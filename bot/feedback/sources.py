@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from bot.feedback.similar import Index
-from bot.feedback.similar_terms import letters
 from bot.model.answers import Call, ask
 from bot.model.request import Request
 from bot.prompts import Prompts
 from bot.text import clip, tagged
+from bot.triage.similar import Index
+from bot.triage.terms import letters
 
 PASSAGE = 1500
 SHOWN = 3  # for each question

@@ -1,1 +1,1 @@
-"""What starts a run, and what its ending leads to."""
+"""The four kinds of loop: what starts a run, and what its ending leads to."""

@@ -7,22 +7,22 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 from sqlmodel import Session
 
+from bot.digests.account import Books
+from bot.digests.audience import Audience, audience_of
+from bot.digests.page import Page, listed
+from bot.digests.reading import Window
+from bot.digests.summary import Summariser, forget_notes, require_running
+from bot.digests.wording import wording_for
 from bot.errors import Unavailable
-from bot.loops.cards import has_guests
-from bot.loops.digests.account import Books
-from bot.loops.digests.audience import Audience, audience_of
-from bot.loops.digests.page import Page, listed
-from bot.loops.digests.reading import Window
-from bot.loops.digests.summary import Summariser, forget_notes, require_running
-from bot.loops.digests.wording import wording_for
-from bot.loops.parts import Parts
-from bot.loops.routines import stop_loop
-from bot.loops.strikes import MOST, hold
+from bot.parts import Parts
+from bot.routines.lifecycle import stop_loop
+from bot.routines.strikes import MOST, hold
 from bot.slack import content
 from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop
+from bot.threads.cards import has_guests
 from bot.values import DAY
 
 

@@ -7,22 +7,16 @@ from functools import partial
 
 from sqlmodel import Session
 
+from bot.children import advance, note_what_children_heard
 from bot.errors import LoopbotError, Unavailable
-from bot.feedback.states import State
-from bot.loops import replies
-from bot.loops.cards import has_guests, show_card
-from bot.loops.children import advance, note_what_children_heard
-from bot.loops.feedback.fixes import dispatch
-from bot.loops.parts import Parts
-from bot.loops.publishing import BranchMoved, keep_pull, publish, pull_of, worth_publishing
-from bot.loops.pulls.answering import reply_to_reviewers
-from bot.loops.replies import Result
-from bot.loops.room import room_for_pulls
-from bot.loops.roster import roster
-from bot.loops.threads import adopt_threads, aside, place_of
-from bot.loops.turn import pass_on_late_steering
+from bot.feedback.fixes import start_fixes
 from bot.model.accounts import day_of
 from bot.model.spending import spent_by_run
+from bot.parts import Parts
+from bot.pulls.answering import reply_to_reviewers
+from bot.pulls.history import pull_of
+from bot.pulls.publishing import BranchMoved, keep_pull, publish, worth_publishing
+from bot.room import room_for_pulls
 from bot.runs.family import family_of
 from bot.runs.queue import CARDS
 from bot.runs.receipt import receipt
@@ -33,6 +27,13 @@ from bot.slack.outbox import Place, attach, post
 from bot.store.database import Work, ring
 from bot.store.inbox import notify
 from bot.store.tables import Inbox, Loop, Report, Run
+from bot.threads import replies
+from bot.threads.cards import has_guests, show_card
+from bot.threads.places import adopt_threads, aside, place_of
+from bot.threads.replies import Result
+from bot.threads.roster import roster
+from bot.threads.steering import pass_on_late_steering
+from bot.triage.states import State
 from bot.workspace.mirror import PushRejected
 
 MOST_MESSAGES = 4  # a longer answer goes on in a file
@@ -74,7 +75,7 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
             replied(session)
         if run.report_id:
             session.get_one(Report, run.report_id).state = State.PROPOSED if result.pull else State.UNFIXED
-            dispatch(session, parts)
+            start_fixes(session, parts)
         if result.family:
             note_what_children_heard(session, run)
         pass_on_late_steering(session, run)
@@ -103,7 +104,7 @@ async def after_child(parts: Parts, child: Run) -> Work[None]:
         if result.unpublished:
             run.reason = f"It has no pull request. {result.unpublished} {run.reason}"
         advance(session, parts, parent.id)
-        dispatch(session, parts)  # its room may have come free
+        start_fixes(session, parts)  # its room may have come free
         run.card_stale = True
         ring(session, CARDS)
 

@@ -3,15 +3,15 @@
 from sqlmodel import Session
 
 from bot.errors import UsageError
-from bot.loops.background import read_background
-from bot.loops.parts import Parts
-from bot.loops.threads import branch_for, latest_run
+from bot.parts import Parts
 from bot.runs.queue import start_run
 from bot.runs.spec import Origin, RunSpec
 from bot.slack.history import replies
 from bot.slack.messages import Message
 from bot.slack.outbox import Place
 from bot.store.database import Work
+from bot.threads.background import read_background
+from bot.threads.places import branch_for, latest_run
 
 PRIORITY = 3
 

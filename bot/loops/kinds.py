@@ -3,11 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from bot.loops import digest, pull_watch, watch
-from bot.loops.parts import Parts
-from bot.loops.routines import TIMED
-from bot.loops.timed import spec, tick
-from bot.slack import content
+from bot.loops import digest, proactive, pull_watch, timed
+from bot.parts import Parts
+from bot.routines.lifecycle import TIMED
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop
 
@@ -19,10 +17,8 @@ class Kind:
 
 
 KINDS = {
-    "watch": Kind(
-        lambda parts, loop, _: watch.scan(parts, loop), lambda loop: f"watch {content.channel(loop.channel)}"
-    ),
+    "watch": Kind(proactive.scan, proactive.describe),
     "digest": Kind(digest.tick, digest.describe),
     "pull": Kind(pull_watch.tick, pull_watch.describe),
-    **dict.fromkeys(TIMED, Kind(tick.tick, spec.describe)),
+    **dict.fromkeys(TIMED, Kind(timed.tick, timed.describe)),
 }

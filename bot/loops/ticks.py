@@ -6,18 +6,17 @@ from functools import partial
 
 from sqlmodel import Session, col, delete, select
 
+from bot.children import advance_all, after_handing_out
 from bot.clock import Clock
 from bot.errors import LoopbotError, Unavailable
-from bot.loops.children import advance_all, after_handing_out
-from bot.loops.due import LOOK_SECONDS, fire_due
 from bot.loops.endings import after_child, after_ending
 from bot.loops.kinds import KINDS
-from bot.loops.parts import Handlers, Parts
-from bot.loops.routines import CLOCK, TIMED, fire, stop_digests_of
-from bot.loops.strikes import clear_strikes, strike
-from bot.loops.timed.ending import after_tick_family, after_tick_run
-from bot.loops.timed.tick import SKILL
-from bot.skills.library import UPKEEP
+from bot.loops.timed_endings import after_tick_family, after_tick_run
+from bot.parts import Handlers, Parts
+from bot.routines.due import LOOK_SECONDS, fire_due
+from bot.routines.lifecycle import CLOCK, TIMED, fire, stop_digests_of
+from bot.routines.strikes import clear_strikes, strike
+from bot.skills.names import TICK, UPKEEP
 from bot.store.brake import BRAKED_SECONDS, why_halted
 from bot.store.database import Work, ring
 from bot.store.inbox import notify
@@ -79,7 +78,7 @@ async def after_run(parts: Parts, item: Inbox) -> Effect | None:
     run, loop = await parts.db.transact(load)
     if run.parent_id:
         return await after_child(parts, run)
-    if not (loop and loop.kind in TIMED and (run.orders or run.spec.get("skill") in (SKILL, UPKEEP))):
+    if not (loop and loop.kind in TIMED and (run.orders or run.spec.get("skill") in (TICK, UPKEEP))):
         return await after_ending(parts, item)
     effect = await (after_tick_family if run.orders else after_tick_run)(parts, item, loop, run)
 

@@ -1,28 +1,26 @@
 """The turn loop: a person asks in a thread, and the bot answers there."""
 
-import re
 from functools import partial
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from bot.errors import Unavailable
+from bot.feedback.watches import default_repo, watch_of
 from bot.gates.caps import RunCaps
-from bot.loops.background import read_background
-from bot.loops.parts import Parts
-from bot.loops.publishing import pull_of, refresh_pull
-from bot.loops.pulls.history import REBASE
-from bot.loops.threads import aside, branch_for, latest_run, place_of
-from bot.loops.watch import watch_of
+from bot.parts import Parts
+from bot.pulls.history import pull_of
+from bot.pulls.publishing import refresh_pull
 from bot.runs.goals import title_from
-from bot.runs.queue import start_run, steer_run
+from bot.runs.queue import start_run
 from bot.runs.spec import Origin, RunSpec, Sequel
-from bot.slack.content import Content, escape
+from bot.skills.names import REBASE
 from bot.slack.history import replies
 from bot.slack.messages import Message
-from bot.slack.outbox import Place, post, react
+from bot.slack.outbox import Place
 from bot.store.database import Work
-from bot.store.inbox import receive
-from bot.store.tables import Run, Steer
+from bot.store.tables import Run
+from bot.threads.background import read_background
+from bot.threads.places import aside, branch_for, latest_run
 
 PRIORITY = 1  # a person is waiting
 
@@ -38,7 +36,7 @@ async def start_turn(
     if here.shared or not here.joined:
         place = Place(await aside(parts, message.channel, watch.spec["report_to"] if watch else None, message.user))
     before = RunSpec.model_validate(previous.spec) if previous else None
-    repo = repo or (before and before.repo) or default_repo(parts, watch.spec["repo"] if watch else None, request)
+    repo = repo or (before and before.repo) or await default_repo(parts, message.channel, request)
     sequel = await _sequel(parts, previous) if previous and previous.repo == repo else None
 
     thread = await replies(parts.slack, message.channel, message.root) if message.thread_ts and here.joined else []
@@ -74,51 +72,6 @@ async def start_turn(
         start_run(session, spec, channel=place.channel, thread_ts=place.thread_ts, priority=PRIORITY, **links)
 
     return start
-
-
-async def steer(parts: Parts, message: Message, text: str, run: Run) -> Work[None]:
-    background = await read_background(parts, [], message.files)
-
-    def pass_on(session: Session) -> None:
-        if session.get_one(Run, run.id, with_for_update=True).ending:
-            raise Unavailable("The run ended meanwhile.", retry_after=0)
-        steer_run(session, run.id, text, background.blocks, message.model_dump())
-        react(session, f"heard:{message.channel}/{message.ts}", message.channel, message.ts, "ok_hand")
-        if background.remarks:
-            said = Content(text=escape(" ".join(background.remarks)))
-            post(session, f"unread:{message.channel}/{message.ts}", place_of(run), said)
-
-    return pass_on
-
-
-def pass_on_late_steering(session: Session, run: Run) -> None:
-    """What was said too late for the run to hear is handled as a new request, unless somebody stopped the run."""
-    if run.ending == "stopped":
-        return
-    for late in session.exec(
-        select(Steer).where(Steer.run_id == run.id, Steer.id > run.steered).order_by(col(Steer.id))
-    ):
-        place = place_of(run)
-        receive(
-            session,
-            "message",
-            f"late/{late.id}",
-            late.message | {"direct": True},
-            lane=f"{place.channel}/{place.thread_ts}",
-        )
-
-
-def default_repo(parts: Parts, watched: str | None, text: str) -> str | None:
-    """The channel's repository, else the only one, else the only one that the text names."""
-    repos = list(parts.config.repos)
-    if watched in repos:
-        return watched
-    named = (
-        repos
-        if len(repos) == 1
-        else [name for name in repos if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)]
-    )
-    return named[0] if len(named) == 1 else None
 
 
 async def _sequel(parts: Parts, previous: Run) -> Sequel:

@@ -12,11 +12,10 @@ from bot import limits
 from bot.errors import LoopbotError
 from bot.prompts import BUILT_IN
 from bot.skills.format import Skill, read_skill, slug
+from bot.skills.names import BROWSER
 from bot.skills.sources import Commit, Folder, Source
 
 SHELF = "/tmp/skills"  # where the agent finds a skill's files
-BROWSER, DISPATCH = "browser", "dispatch-work"  # the other built-in skills are the harness's own prompts
-UPGRADE, TRIAGE, UPKEEP = "upgrade-dependencies", "triage-issues", "repository-upkeep"  # of loops
 REPOSITORY_FOLDERS = (".claude/skills", ".agents/skills")
 WEB_FILE = re.compile(r"\.(html?|s?css|less|[jt]sx|vue|svelte|astro|erb|ejs|hbs|jinja2?|twig|php|cshtml|heex)$")
 MOST_FILES = 1000
@@ -102,10 +101,6 @@ async def built_in(name: str) -> Shelved:
     shelved = await _load(Folder(BUILT_IN), name)
     assert shelved
     return shelved
-
-
-async def built_in_browser() -> Shelved:
-    return await built_in(BROWSER)
 
 
 def has_pages(commit: Commit) -> bool:

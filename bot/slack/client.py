@@ -15,6 +15,7 @@ from yarl import URL
 
 from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.http import api_address, is_token, open_session, seconds
+from bot.slack.messages import Message
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
 NEW_TOKEN = "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page, and restart."
@@ -69,6 +70,9 @@ class Identity:
     url: str
     name: str
     scopes: frozenset[str]
+
+    def wrote(self, message: Message) -> bool:
+        return message.user == self.user or message.bot_id == self.bot
 
 
 class Slack:

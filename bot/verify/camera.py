@@ -9,7 +9,8 @@ from bot import limits
 from bot.errors import LoopbotError
 from bot.model.images import image_block
 from bot.model.request import Block
-from bot.skills.library import BROWSER, built_in_browser
+from bot.skills.library import built_in
+from bot.skills.names import BROWSER
 from bot.text import clip
 from bot.verify.bench import Bench
 
@@ -63,7 +64,7 @@ class Camera:
         return None
 
     async def _take(self, view: View, commit: str) -> Block:
-        environment = self._bench.environment.bringing(await (await built_in_browser()).archive())
+        environment = self._bench.environment.bringing(await (await built_in(BROWSER)).archive())
         async with self._bench.slots, environment.checkout(commit) as checkout:
             script = shlex.quote(f"{checkout.scratch}/skills/{BROWSER}/scripts/shot.py")
             ran = await checkout.run(f"python3 -I {script} {view.arguments}", timeout=self._seconds)

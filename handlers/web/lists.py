@@ -6,11 +6,11 @@ from typing import Any
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
-from bot.feedback.waiting import NEEDS_A_PERSON
 from bot.model.spending import Spent, spent_by_run
 from bot.runs.queue import LIVE
 from bot.store.tables import Report, Run
 from bot.text import headline
+from bot.triage.states import NEEDS_A_PERSON
 
 PAGE = 50
 RUN_FILTERS: dict[str, Any] = {

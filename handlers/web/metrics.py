@@ -14,7 +14,7 @@ from sqlmodel import Session, col, func, select
 from bot.config import Config
 from bot.gates.done import EndingName
 from bot.model.accounts import day_of
-from bot.model.totals import spent_on
+from bot.model.spending import spent_on
 from bot.money import usd
 from bot.runs.queue import LIVE
 from bot.store.brake import why_halted

@@ -17,11 +17,10 @@ from sqlmodel import Session, col, select
 
 from bot.access import is_person
 from bot.errors import LoopbotError, Unavailable
-from bot.loops.parts import Parts
 from bot.model.accounts import day_of
-from bot.model.spending import spent_since
-from bot.model.totals import costliest_loops, spent_on
+from bot.model.spending import costliest_loops, spent_on, spent_since
 from bot.money import dollars, micro
+from bot.parts import Parts
 from bot.runs.receipt import receipt
 from bot.runs.spec import RunSpec
 from bot.runs.trail import trail_of

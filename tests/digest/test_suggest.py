@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from bot.loops.suggestions import Chore, command_for
+from bot.digests.survey import Chore, command_for
 from bot.playground.model import answer_json, spend_limit
 from bot.playground.slack import buttons, visible_text
 from bot.store.tables import Loop

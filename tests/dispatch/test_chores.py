@@ -2,8 +2,8 @@
 
 import pytest
 
+from bot.chores.catalogue import chore_in
 from bot.errors import UsageError
-from bot.loops.timed.chores import chore_in
 from bot.playground import story
 from bot.playground.model import in_order, say
 from bot.playground.slack import visible_text

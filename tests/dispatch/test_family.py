@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.loops.children import advance_all
+from bot.children import advance_all
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text

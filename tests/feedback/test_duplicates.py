@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bot.feedback.desk import Desk
 from bot.playground.model import answer_json, in_order, refusal, say
 from bot.playground.slack import visible_text
 from bot.store.tables import Report
+from bot.triage.desk import Desk
 from tests.feedback.reporting import by_words, fixes, report_at, same_title, send, set_state
 
 LABELS = by_words(

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.feedback.signals import says_still_broken, takes_it
-from bot.feedback.triage import Label
+from bot.triage.labels import Label
 
 
 @pytest.mark.parametrize(

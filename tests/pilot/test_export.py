@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from bot.errors import UsageError
-from bot.feedback.sampling import Sample
 from bot.slack.export import open_export
+from bot.triage.sampling import Sample
 from tests.pilot.exports import said, write
 
 DAY = "bugs/2023-11-15.json"

@@ -9,14 +9,14 @@ from bot.commands.grammar import Command
 from bot.commands.pilot import pilot
 from bot.config import Caps
 from bot.errors import LoopbotError
-from bot.feedback.pilot import past_fixes, project
-from bot.feedback.sampling import Labelled
-from bot.feedback.triage import Label
 from bot.playground.model import answer_json, refusal, spend_limit
 from bot.playground.slack import visible_text
 from bot.slack.outbox import Place
 from bot.store.database import Database
 from bot.store.tables import Report, Run, Spend
+from bot.triage.labels import Label
+from bot.triage.pilot import past_fixes, project
+from bot.triage.sampling import Labelled
 from tests.pilot.exports import said, write
 
 LABELS = {

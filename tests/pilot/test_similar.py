@@ -1,6 +1,6 @@
 import pytest
 
-from bot.feedback.similar import Index
+from bot.triage.similar import Index
 
 PAIRS = [
     ("CSV export drops the last row", "the final row is missing when exporting csv"),

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bot.loops.following import look_at_all
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text
+from bot.pulls.following import look_at_all
 from tests.repos import commit, git
 from tests.world import REPO
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.loops.pull_watch import WATCH, asks_for_fixes
-from bot.loops.pulls.failures import fingerprint, keeps_failing
+from bot.commands.pull_watch import WATCH, asks_for_fixes
+from bot.pulls.failures import fingerprint, keeps_failing
 
 ADDRESS = "https://github.com/example/shop/pull/12"
 

@@ -2,11 +2,11 @@
 
 import time
 
-from bot.feedback import batches
 from bot.playground import story
 from bot.playground.model import HttpError, answer_json, by_step, in_order, refusal, say
 from bot.store.inbox_worker import MOST_ATTEMPTS
 from bot.store.tables import Inbox, Loop, Report, Run
+from bot.triage import batches
 from handlers.slack import socket_mode
 
 

@@ -1,13 +1,13 @@
 import pytest
 
+from bot.commands.out_of_reach import out_of_reach
 from bot.config import Config
 from bot.errors import LoopbotError
-from bot.loops.timed.ending import Said
-from bot.loops.timed.reach import out_of_reach
-from bot.loops.timed.sources import fetch
-from bot.loops.timed.spec import Memory, TimedSpec, fingerprint
+from bot.loops.timed_endings import Said
 from bot.settings import Settings
 from bot.store.tables import Run
+from bot.timed.sources import fetch
+from bot.timed.spec import Memory, TimedSpec, fingerprint
 
 
 @pytest.mark.parametrize(

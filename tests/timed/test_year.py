@@ -5,7 +5,7 @@ import pytest
 from sqlmodel import select
 
 from benchmarks.year import create, simulate
-from bot.loops.due import claim_tick
+from bot.routines.due import claim_tick
 from bot.store.database import Database
 from bot.store.tables import Loop, Tick
 

@@ -2,8 +2,8 @@ import time
 
 from sqlmodel import select
 
-from bot.loops.due import AT_WORK
-from bot.loops.routines import CLOCK
+from bot.routines.due import AT_WORK
+from bot.routines.lifecycle import CLOCK
 from bot.store.database import ring
 from bot.store.tables import Loop
 

@@ -1,0 +1,1 @@
+"""The built-in skills that a timed loop can carry out."""

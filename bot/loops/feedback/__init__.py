@@ -1,1 +1,0 @@
-"""What the proactive loop does with a report, in Slack and with runs."""

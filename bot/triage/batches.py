@@ -1,0 +1,91 @@
+"""Claiming new reports for a model call, in batches of whatever is waiting."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from sqlmodel import Session, col, select, update
+
+from bot.errors import Unavailable
+from bot.store.database import Database
+from bot.store.inbox import notify
+from bot.store.tables import Loop, Report
+from bot.triage.states import State
+
+log = logging.getLogger(__name__)
+
+CLAIM_SECONDS = 20  # renewed while the call lasts, so only a dead worker's claim runs out
+BATCH_ATTEMPTS = 2  # after that a report goes alone, so that one bad message spoils no other
+
+Batch = tuple[Loop, Sequence[Report]]
+
+
+async def serve(
+    db: Database, topic: str, handle: Callable[[Loop, Sequence[Report]], Awaitable[None]], size: int, *, listed: bool
+) -> None:
+    with db.listen(topic) as bell:
+        while True:
+            try:
+                if batch := await db.transact(partial(_claim, size=size, listed=listed)):
+                    try:
+                        await _holding(db, batch[1], asyncio.ensure_future(handle(*batch)))
+                    except Unavailable as outage:
+                        log.info("%s waits: %s", topic, outage)
+                        await db.transact(partial(_postpone, reports=batch[1], outage=outage))
+                    continue
+            except Unavailable as outage:
+                log.warning("%s", outage)
+            await bell.wait(5)
+
+
+async def _holding(db: Database, reports: Sequence[Report], work: asyncio.Future[None]) -> None:
+    ids, until = [report.id for report in reports], reports[0].not_before
+    try:
+        while not (await asyncio.wait([work], timeout=CLAIM_SECONDS / 4))[0]:
+            with contextlib.suppress(Unavailable):
+                until = await db.transact(partial(_renew, ids=ids, until=until))
+        work.result()
+    finally:
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+
+
+def _renew(session: Session, ids: Sequence[int], until: float) -> float:
+    """A report with another time was edited or filed meanwhile, and is no longer this batch's."""
+    later = time.time() + CLAIM_SECONDS
+    ours = (col(Report.id).in_(ids), col(Report.not_before) == until)
+    session.exec(update(Report).where(*ours).values(not_before=later))
+    return later
+
+
+def _claim(session: Session, size: int, listed: bool) -> Batch | None:
+    now, turn = time.time(), col(Report.listed)
+    active = select(Loop.id).where(Loop.state == "active")
+    # Adding 0 keeps the database from walking a watch's whole past by the index on loop_id.
+    watch = col(Report.loop_id) + 0
+    due = select(Report).where(Report.state == State.NEW, Report.not_before <= now, watch.in_(active))
+    due = due.where(turn.is_not(None)).order_by(turn) if listed else due.where(turn.is_(None)).order_by(col(Report.id))
+    due = due.with_for_update(skip_locked=True)
+    if not (first := session.exec(due.limit(1)).first()):
+        return None
+    batch = due.where(watch == first.loop_id, Report.attempts < BATCH_ATTEMPTS).limit(size)
+    reports = session.exec(batch).all() if first.attempts < BATCH_ATTEMPTS else [first]
+    for report in reports:
+        report.not_before = now + CLAIM_SECONDS
+    return session.get_one(Loop, first.loop_id), reports
+
+
+def end_postponements(session: Session) -> None:
+    """Only what waits out an outage; a claim is never that long."""
+    postponed = (col(Report.state) == State.NEW, col(Report.not_before) > time.time() + CLAIM_SECONDS)
+    session.exec(update(Report).where(*postponed).values(not_before=0))
+
+
+def _postpone(session: Session, reports: Sequence[Report], outage: Unavailable) -> None:
+    waiting = update(Report).where(col(Report.id).in_([report.id for report in reports]))
+    session.exec(waiting.values(not_before=time.time() + outage.retry_after))
+    if outage.needs_operator:
+        notify(session, outage.key, str(outage))
