@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Or each process that the tests start would compile Loopbot again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test install sandbox
 
 demo: install

@@ -9,7 +9,7 @@ import time
 from benchmarks.memory import pss_mib
 from benchmarks.playing import open_playground
 from bot.playground.model import bash, by_step, say
-from handlers.chores import tidy
+from handlers.housekeeping import tidy
 from tests.feedback.reporting import age_by
 
 DAYS, RUNS_A_DAY = 90, 4

@@ -18,13 +18,13 @@ from sqlalchemy import insert
 from bot.config import Caps, Config
 from bot.gates.caps import RunCaps
 from bot.gates.done import Finding
-from bot.model.accounts import day_of
 from bot.playground import story
 from bot.playground.stage import open_stage
 from bot.runs.entries import Examined, RoundBegan, ToolRan
 from bot.runs.spec import Outcome, RunSpec
 from bot.settings import Settings
 from bot.store.tables import Budget, Entry, Loop, Report, Run, Spend
+from bot.values import day_of
 from handlers.serve import running_bot
 from handlers.web.server import web_token
 

@@ -20,6 +20,7 @@ from typing import get_args
 from bot.config import Caps, Config, Models, Price
 from bot.errors import LoopbotError
 from bot.model.accounts import Account
+from bot.model.clerk import Clerk
 from bot.model.client import Model
 from bot.model.request import text_block
 from bot.money import dollars
@@ -65,7 +66,7 @@ async def label(texts: list[str], options: argparse.Namespace) -> Labelled:
         ):
             call = partial(model.call, Account(db.transact))
             call = partial(only_kind, call) if options.kind_only else call
-            labeller = Labeller(call, model.prices, Prompts(), options.model)
+            labeller = Labeller(Clerk(call, Prompts(), options.model), model.prices)
             return await labeller.label(texts, 1 if options.kind_only else options.batch, at_once=1)
 
 

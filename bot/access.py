@@ -4,7 +4,7 @@ from typing import Literal
 
 from bot.config import Access
 from bot.errors import UsageError
-from bot.slack.directory import Directory
+from bot.slack.directory import Directory, is_person
 
 Action = Literal["stop", "command", "change", "administer"]
 
@@ -47,13 +47,8 @@ class Gatekeeper:
         if is_person(reader):
             return not closed or reader in await self._directory.members(channel)
         place = await self._directory.channel(reader)
-        if place.shared or not place.joined or (closed and not (place.private or place.direct)):
+        if not place.among_ourselves or (closed and not (place.private or place.direct)):
             return False
         if closed or await self._directory.has_guests(reader):
             return await self._directory.members(reader) <= await self._directory.members(channel)
         return True
-
-
-def is_person(address: str) -> bool:
-    """A user id stands for that person's direct messages."""
-    return address.startswith(("U", "W"))

@@ -20,7 +20,7 @@ from bot.store.brake import why_halted
 from bot.store.database import Work, ring
 from bot.store.tables import Inbox, Run, Steer
 from bot.text import clip, tagged
-from bot.threads.places import branch_for
+from bot.threads.branches import branch_for
 
 PRIORITY = 6  # of a family that a script starts
 WAITING_PARENTS = select(Run.id).where(Run.state == "waiting", col(Run.orders).is_not(None))
@@ -47,7 +47,7 @@ async def advance_all(parts: Parts) -> None:
 
 def advance(session: Session, parts: Parts, parent_id: int) -> None:
     """Safe to repeat: a child is a row, unique by its parent and its part."""
-    parent = session.get_one(Run, parent_id, with_for_update=True)
+    parent = session.get_one(Run, parent_id)
     family = family_of(session, parent_id)
     if family.over and parent.state == "waiting":
         parent.not_before = 0

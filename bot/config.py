@@ -85,6 +85,10 @@ class Access(Section):
     operator: str | None = None
     urgent: str | None = None  # who gets outages and security reports
 
+    @property
+    def in_charge(self) -> str | None:
+        return self.operator or next(iter(self.admins), None)
+
 
 class SandboxConfig(Section):
     unsandboxed: bool = False

@@ -14,6 +14,8 @@ from typing import Self
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions
 from sqlalchemy import URL
 
+from bot.tasks import cancel
+
 log = logging.getLogger(__name__)
 
 QUEUE = "runs"
@@ -61,9 +63,7 @@ class Engine:
     async def __aexit__(self, *_: object) -> None:
         """Interrupts the runs under way. Their journals hold all that is needed to go on."""
         self._closing = True
-        for task in self._working:
-            task.cancel()
-        await asyncio.gather(*self._working, return_exceptions=True)
+        await cancel(*self._working)
         DBOS.destroy(destroy_registry=True)
         # DBOS took over the loop's default executor, and has just shut it down.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())

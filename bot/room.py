@@ -22,3 +22,8 @@ def room_for_work(session: Session, config: Config, repo: str | None) -> int:
     """How many more fixes or child runs may start."""
     busy = select(func.count()).where(col(Run.parent_id).is_not(None), Run.repo == repo, UNSETTLED)
     return max(room_for_pulls(session, config, repo) - session.exec(busy).one(), 0)
+
+
+def open_pulls_of(session: Session, loop_id: int) -> int:
+    ours = select(Run.id).where(Run.loop_id == loop_id)
+    return session.exec(select(func.count()).where(Pull.state == "open", col(Pull.run_id).in_(ours))).one()

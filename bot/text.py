@@ -1,5 +1,6 @@
 """Small pieces of text handling that many parts share."""
 
+import hashlib
 import re
 
 
@@ -23,3 +24,12 @@ def tagged(tag: str, text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fingerprint(data: str | bytes, length: int = 16) -> str:
+    return hashlib.sha256(data if isinstance(data, bytes) else data.encode(errors="replace")).hexdigest()[:length]
+
+
+def tail(output: str, size: int = 2000) -> str:
+    output = output.strip()
+    return output if len(output) <= size else "…" + output[-size:]

@@ -1,6 +1,7 @@
 """Numbers, amounts and lengths of time, as people type them in Slack and in the terminal."""
 
 import re
+from datetime import UTC, datetime
 
 from bot.errors import UsageError
 
@@ -55,3 +56,8 @@ def interval(text: str) -> int:
     typed = re.sub(r"^(?:every|each) ", "", text.strip().lower())
     named = {"hourly": "1h", "daily": "1d", "weekly": "1w", "half hour": "30m", "half an hour": "30m"}
     return duration(named.get(typed) or (f"1 {typed}" if typed in SECONDS else typed), "An interval")
+
+
+def day_of(moment: float) -> str:
+    """Budgets renew at midnight UTC."""
+    return datetime.fromtimestamp(moment, UTC).date().isoformat()

@@ -12,11 +12,11 @@ from bot.agent.toolbox import Toolbox
 from bot.agent.workbench import Workbench
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
-from bot.examiner import Examiner
+from bot.examining.examiner import Examiner
+from bot.examining.outfit import Outfitter
 from bot.gates.done import Ending
 from bot.model.client import Model
 from bot.model.failures import BadAnswer, CapReached, OutOfBudget, RequestRejected
-from bot.outfit import Outfitter
 from bot.prompts import Prompts
 from bot.runner import Runner
 from bot.runs.entries import SkillUsed
@@ -27,6 +27,7 @@ from bot.runs.sequel import predecessor_of
 from bot.runs.turnstile import Turnstile
 from bot.skills.names import DISPATCH
 from bot.store.database import Database
+from bot.tasks import cancel
 from bot.verify.benches import Benches
 
 log = logging.getLogger(__name__)
@@ -89,8 +90,7 @@ class Worker:
                         return work.result()
                     stopped_by = await journal.listen()
             finally:
-                work.cancel()
-                await asyncio.gather(work, return_exceptions=True)
+                await cancel(work)
         return Ending(name="stopped", reason=f"It was stopped by {stopped_by}.")
 
     async def _run(self, journal: Journal) -> Ending:
@@ -109,11 +109,11 @@ class Worker:
         goes_on = predecessor and (predecessor.conversation or predecessor.retry)
         if (source := run.follows if goes_on else run.parent_id) and not journal.state.began:
             await self._keep_skills(journal, source)
-        examiner = Examiner(journal, judge, bench, library, self.config.sandbox.command_seconds)
+        seconds = self.config.sandbox.command_seconds
+        examiner = Examiner(journal, judge, bench, library, self.model, self.prompts, predecessor, seconds)
         async with Workbench(journal, bench) as workbench:
             toolbox = Toolbox(journal, workbench, library, rules, self.prompts, self.config.caps.children)
-            agent = Agent(journal, self.model, self.prompts, toolbox)
-            runner = Runner(journal, agent, examiner, self.model, self.prompts, predecessor)
+            runner = Runner(journal, Agent(journal, self.model, self.prompts, toolbox, predecessor), examiner)
             return await (runner.conclude(family.patch) if family else runner.run())
 
     async def _keep_skills(self, journal: Journal, source: int) -> None:

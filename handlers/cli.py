@@ -5,14 +5,17 @@ import gc
 import io
 import sys
 from collections.abc import Callable, Iterator
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from bot.errors import LoopbotError, UsageError
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
+
+EXISTING = click.Path(exists=True, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 test = click.option(
@@ -29,20 +32,19 @@ def loading() -> Iterator[None]:
     gc.enable()
 
 
-def repository(command: F) -> F:
-    mount = click.Path(exists=True, path_type=Path)
-    click.option("--mount", "mounts", type=mount, multiple=True, help="Show this path read-only in the sandbox.")(
-        command
-    )
-    click.option("--setup", metavar="CMD", help="Install dependencies with this, not the detected command.")(command)
-    return click.option("--repo", required=True, metavar="PATH", help="A git repository, or a name in loopbot.toml.")(
-        command
-    )
+def options(*each: Decorator) -> Decorator:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(each), command)
 
 
-def capped(command: F) -> F:
-    click.option("--budget", metavar="USD", help="The most that it may cost.  [default: 2]")(command)
-    return click.option("--rounds", metavar="N", help="The most tries.  [default: 5]")(command)
+repository = options(
+    click.option("--repo", required=True, metavar="PATH", help="A git repository, or a name in loopbot.toml."),
+    click.option("--setup", metavar="CMD", help="Install dependencies with this, not the detected command."),
+    click.option("--mount", "mounts", type=EXISTING, multiple=True, help="Show this path read-only in the sandbox."),
+)
+capped = options(
+    click.option("--rounds", metavar="N", help="The most tries.  [default: 5]"),
+    click.option("--budget", metavar="USD", help="The most that it may cost.  [default: 2]"),
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -165,7 +167,7 @@ def when(**arguments: Any) -> int:
 
 
 @loopbot.command()
-@click.argument("export", type=click.Path(exists=True, path_type=Path))
+@click.argument("export", type=EXISTING)
 @click.option("--channel", required=True, metavar="NAME", help="The channel to try.")
 @click.option("--sample", type=click.IntRange(1), default=200, show_default=True, help="How many messages to triage.")
 @as_json

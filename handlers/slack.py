@@ -18,13 +18,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 from sqlmodel import Session
 
 from bot.errors import Unavailable, UsageError
-from bot.loops.proactive import receive_messages
-from bot.loops.ticks import catch_up
+from bot.loops.proactive import catch_up, receive_messages
 from bot.settings import WHERE_TO_GET
 from bot.slack.client import Identity, Slack
 from bot.slack.messages import Edit, read_change, read_message
 from bot.store.database import Database
 from bot.store.inbox import receive
+from bot.store.tables import Json
 from handlers.web.server import SLACK_PATH
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ EVENTS = ("message", "app_mention")
 HOME_OPENED = "app_home_opened"
 CONNECT_SECONDS = 20
 PING_SECONDS = 10  # after four without an answer, the socket is replaced
-Json = dict[str, Any]
 
 
 def build_app(db: Database, slack: Slack, signing_secret: str = "") -> AsyncApp:

@@ -3,25 +3,23 @@
 import json
 
 from bot.agent.toolbox import Toolbox
-from bot.model.answers import Call, whole_reply
-from bot.model.request import Block, Request, text_block, text_of
+from bot.model.clerk import Clerk
+from bot.model.request import Block, text_block, text_of
 from bot.prompts import Prompts
 from bot.runs.conversation import Conversation
 from bot.runs.entries import Opened
 from bot.runs.journal import Journal
-from bot.runs.state import RunState
 from bot.skills.library import SHELF
 from bot.text import clip, tagged
 
 SKILL = {"fix": "fix-bug", "goal": "reach-goal", "turn": "answer"}
-TASK_TAG = {"fix": "report", "goal": "goal", "turn": "request"}
 LONGEST_TASK = 60_000
 LONGEST_LOG = 80_000
 
 
 def task_blocks(journal: Journal) -> list[Block]:
     spec = journal.spec
-    return [*spec.background, text_block(tagged(TASK_TAG[spec.kind], clip(spec.task, LONGEST_TASK)))]
+    return [*spec.background, text_block(tagged(spec.tag, clip(spec.task, LONGEST_TASK)))]
 
 
 def opening(journal: Journal, prompts: Prompts, model: str, toolbox: Toolbox, note: str = "") -> Opened:
@@ -52,11 +50,9 @@ def what_was_tried(actions: list[str]) -> str:
     return tagged("tried", "\n".join(dict.fromkeys(actions))) if actions else ""
 
 
-async def summarise(state: RunState, call: Call, prompts: Prompts, model: str) -> str:
+async def summarise(conversation: Conversation, clerk: Clerk) -> str:
     """Notes from a plain log, since the conversation itself may be too long to send, or be what the API rejects."""
-    content = log_of(state.conversation)
-    request = Request("summary", model, prompts.system("summarise"), [{"role": "user", "content": content}], 4096)
-    return (await whole_reply(call, request, lambda _: None)).text
+    return await clerk.write("summarise", log_of(conversation), 4096)
 
 
 def log_of(conversation: Conversation) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from pydantic import BaseModel
 from sqlmodel import Session
@@ -12,22 +11,21 @@ from bot.errors import LoopbotError
 from bot.github.client import GitHub
 from bot.github.issues import Issue, add_label, issue_if_open, open_issues
 from bot.github.remarks import can_write
-from bot.model.accounts import Account
 from bot.model.failures import BadAnswer, RequestRejected
 from bot.parts import Parts
-from bot.pulls.history import runs_on
 from bot.room import room_for_work
 from bot.runs.briefs import Order
 from bot.skills.names import TRIAGE
 from bot.slack import content
-from bot.slack.content import Button, Content, escape
+from bot.slack.content import Button, escape
 from bot.slack.outbox import post
+from bot.store.database import Work
 from bot.store.inbox import notify
 from bot.store.tables import Loop
 from bot.text import clip, counted, headline
-from bot.threads.places import branch_for
+from bot.threads.branches import branch_for, runs_on
 from bot.timed.closing import Closing, Step
-from bot.timed.spec import fingerprint, remember
+from bot.timed.spec import remember, words_mark
 from bot.triage.labels import Label, triage
 
 AT_A_TICK = 20  # also how far the first tick looks back
@@ -71,7 +69,7 @@ def order_for(issue: Issue) -> Order:
 
 
 def mark_of(issue: Issue) -> str:
-    return fingerprint(issue.text)
+    return words_mark(issue.text)
 
 
 async def look_for_issues(parts: Parts, loop: Loop, repo: str) -> Step:
@@ -114,20 +112,19 @@ def _seen_by(loop: Loop) -> Seen:
 async def _label(parts: Parts, loop: Loop, issues: Sequence[Issue]) -> dict[int, Label]:
     """Each label commits with its payment. An issue that an answer leaves out is asked about once more, alone."""
     labels = _seen_by(loop).labels
-    account = Account(parts.db.transact, loop_id=loop.id, loop_owner=loop.owner, person=loop.owner)
 
     def store(session: Session) -> None:
-        current = session.get_one(Loop, loop.id, with_for_update=True)
+        current = session.get_one(Loop, loop.id)
         remember(current, issues=_seen_by(current).model_copy(update={"labels": labels}).model_dump(mode="json"))
 
     async def ask(batch: Sequence[Issue]) -> None:
-        def keep(answer: Mapping[int, Label]) -> partial[None]:
+        def keep(answer: Mapping[int, Label]) -> Work[None]:
             labels.update({batch[position].number: label for position, label in answer.items()})
-            return partial(store)
+            return store
 
         texts = [issue.text for issue in batch]
         with contextlib.suppress(BadAnswer, RequestRejected):  # or one issue could hold up all later ones
-            await triage(partial(parts.model.call, account), parts.prompts, parts.model.models.small, texts, [], keep)
+            await triage(parts.clerk(loop, personal=True), texts, [], keep)
 
     for size in (AT_A_CALL, 1):
         unknown = [issue for issue in issues if issue.number not in labels]
@@ -148,8 +145,8 @@ def _tell(closing: Closing, repo: str, found: Sequence[Sorted], urgent: str | No
         Button(f"Fix #{issue.number}", f"attempt-{issue.number}", f"attempt L{loop.id} {issue.number} {mark_of(issue)}")
         for issue in (one.issue for one in public if one.fixable and not one.by_a_writer)
     ]
-    blocks = content.section("\n".join([f"*{heading}*", *map(_line, public)])) + content.buttons(*choices)
-    post(closing.session, f"{closing.key}:issues", closing.place, Content(text=heading, blocks=blocks))
+    card = content.card("\n".join([f"*{heading}*", *map(_line, public)]), *choices, heading=heading)
+    post(closing.session, f"{closing.key}:issues", closing.place, card)
 
 
 def _line(one: Sorted) -> str:

@@ -10,7 +10,7 @@ from bot.room import room_for_work
 from bot.runs.briefs import Order
 from bot.skills.names import UPGRADE
 from bot.store.tables import Pull, Run
-from bot.threads.places import branch_for
+from bot.threads.branches import branch_for
 from bot.timed.closing import Closing, Step
 from bot.workspace.dependencies import Upgrade, read_projects
 from bot.workspace.upgrades import find_upgrades, installed_versions

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlmodel import Session
 
@@ -13,6 +14,8 @@ from bot.slack.messages import Message
 from bot.slack.outbox import Place, post, whisper
 from bot.store.database import Work
 
+BUTTON_ONLY = "(?!)"  # a shape that nothing has: after a mention, "drop 3" is a request
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -22,16 +25,16 @@ class Asked:
     response_url: str | None = None
     message: Message | None = None  # if it was a mention or a DM
 
-    def reply(self, session: Session, content: Content, part: int | str = 0) -> None:
+    def reply(self, session: Session, content: Content | str, part: int | str = 0) -> None:
         """Only the person who asked sees it, since it may name things that others in the channel may not see."""
-        key = f"reply:{self.key}:{part}"
+        key, content = f"reply:{self.key}:{part}", Content(text=content) if isinstance(content, str) else content
         if self.message and self.message.channel.startswith("D"):
             post(session, key, self.place, content)
         else:
             whisper(session, key, self.place, self.user, content, response_url=self.response_url)
 
     def answer(self, text: str) -> Work[None]:
-        return lambda session: self.reply(session, Content(text=text))
+        return partial(self.reply, content=text)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Verb:
 
     name: str
     run: Callable[[Parts, Asked, Command], Awaitable[Work[None]]]
-    example: str
+    example: str = ""
     about: str = ""  # a verb with none is carried by buttons, and left out of the help
     options: tuple[str, ...] = ()
     needs: Action = "command"
@@ -51,4 +54,4 @@ class Verb:
 async def may_announce(parts: Parts, asked: Asked, about: str) -> bool:
     """Whether a card about the channel `about` can stand in the open where the command was typed."""
     here = await parts.directory.channel(asked.place.channel)
-    return here.joined and not here.shared and await parts.gatekeeper.can_read(here.id, about)
+    return here.among_ourselves and await parts.gatekeeper.can_read(here.id, about)

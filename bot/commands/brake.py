@@ -34,21 +34,21 @@ async def release(parts: Parts, asked: Asked) -> Work[None]:
 
     def go_on(session: Session) -> None:
         if not brake.release_brake(session):
-            asked.reply(session, Content(text="The emergency brake is not on."))
+            asked.reply(session, "The emergency brake is not on.")
             return
         wake_runs(session)
         wake_desk(session)
         wake_inbox(session, alone=False)
         ring(session, CLOCK)
         ring(session, OUTBOX)
-        asked.reply(session, Content(text="Resumed: the brake is off. What waited goes on, and loops catch up once."))
+        asked.reply(session, "Resumed: the brake is off. What waited goes on, and loops catch up once.")
 
     return go_on
 
 
 async def _where_to_announce(parts: Parts, asked: Asked) -> Place:
     """Where it was pulled, if others there will see it and none of them is an outsider; else to the operator."""
-    here, access = await parts.directory.channel(asked.place.channel), parts.config.access
-    if here.joined and not (here.shared or here.direct):
+    here = await parts.directory.channel(asked.place.channel)
+    if here.among_ourselves and not here.direct:
         return asked.place
-    return Place(access.operator or next(iter(access.admins), asked.user))
+    return Place(parts.config.access.in_charge or asked.user)

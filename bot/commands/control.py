@@ -13,7 +13,6 @@ from bot.commands.grammar import Command
 from bot.commands.targets import ID, named, visible_loop, visible_run
 from bot.errors import UsageError
 from bot.feedback.fixes import start_fixes
-from bot.loops.endings import load_result, tell
 from bot.parts import Parts
 from bot.routines import expiry
 from bot.routines.due import AT_WORK
@@ -25,7 +24,8 @@ from bot.slack.outbox import Place, post
 from bot.store.brake import why_halted
 from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
-from bot.threads.replies import answer, public_words
+from bot.threads.replies import answer, public_words, tell
+from bot.threads.results import load_result
 from bot.triage.states import State
 
 EVERYTHING = re.compile(r"(?i:all|everything)[.!]*")
@@ -47,7 +47,7 @@ async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         else:
             stop_loop(session, living(session, subject), name)
             text = f"Stopped L{subject.id}, and any run of it."
-        asked.reply(session, Content(text=text))
+        asked.reply(session, text)
 
     return halt
 
@@ -58,7 +58,7 @@ async def pause(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
     def hold(session: Session) -> None:
         pause_loop(session, living(session, loop), f"paused by {name}")
-        asked.reply(session, Content(text=f"Paused L{loop.id}. `/loopbot resume L{loop.id}` makes it catch up."))
+        asked.reply(session, f"Paused L{loop.id}. `/loopbot resume L{loop.id}` makes it catch up.")
 
     return hold
 
@@ -74,7 +74,7 @@ async def resume(parts: Parts, asked: Asked, command: Command) -> Work[None]:
             expiry.renew(current, time.time())
         resume_loop(session, current, asked.key)
         start_fixes(session, parts)
-        asked.reply(session, Content(text=f"Resumed L{loop.id}."))
+        asked.reply(session, f"Resumed L{loop.id}.")
 
     return go_on
 
@@ -89,7 +89,7 @@ async def renew(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         expiry.renew(current, time.time())
         if current.note == expiry.EXPIRED:
             resume_loop(session, current, asked.key)
-        asked.reply(session, Content(text=f"L{loop.id} goes on for 7 days from now."))
+        asked.reply(session, f"L{loop.id} goes on for 7 days from now.")
 
     return extend
 
@@ -104,7 +104,7 @@ async def run_now(parts: Parts, asked: Asked, command: Command) -> Work[None]:
             raise UsageError(f"L{loop.id} cannot run now.")
         _require_rest(session, loop.id)
         fire(session, loop.id, asked.key, manual=True)
-        asked.reply(session, Content(text=f"Running L{loop.id} now."))
+        asked.reply(session, f"Running L{loop.id} now.")
 
     return once
 
@@ -146,7 +146,7 @@ async def share(parts: Parts, asked: Asked, command: Command) -> Work[None]:
             tell(session, key, place, result, words)
         else:
             post(session, key, place, Content(text=public_words(run)))
-        asked.reply(session, Content(text="Posted."))
+        asked.reply(session, "Posted.")
 
     return publish
 
@@ -169,7 +169,7 @@ def _require_rest(session: Session, loop_id: int | None) -> None:
 
 
 def living(session: Session, known: Loop) -> Loop:
-    loop = session.get_one(Loop, known.id, with_for_update=True)
+    loop = session.get_one(Loop, known.id)
     if loop.state == "stopped":
         raise UsageError(f"L{loop.id} is over ({loop.note}). Start a new one instead.")
     return loop
@@ -192,8 +192,8 @@ VERBS = (
         "let it go on, and catch up; an admin's `resume all` releases the brake",
         shape=f"{ID}|{EVERYTHING.pattern}",
     ),
-    Verb("renew", renew, "", shape=ID),
+    Verb("renew", renew, shape=ID),
     Verb("run", run_now, "/loopbot run L1", "fire a loop now", shape=ID),
-    Verb("again", again, "", shape=ID),
-    Verb("share", share, "", shape=ID),
+    Verb("again", again, shape=ID),
+    Verb("share", share, shape=ID),
 )

@@ -11,7 +11,7 @@ from sqlmodel import Session, select
 
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
-from bot.commands.targets import channel_named, where
+from bot.commands.targets import channel_named
 from bot.digests.audience import may_hold
 from bot.digests.page import listed
 from bot.errors import UsageError
@@ -26,7 +26,8 @@ from bot.slack.content import Content, escape
 from bot.slack.outbox import post
 from bot.store.database import Work
 from bot.store.tables import Loop
-from bot.threads.buttons import button
+from bot.threads.buttons import loop_buttons
+from bot.threads.places import where
 
 USUAL_TIME = "at 09:00"
 MOST_CHANNELS = 20
@@ -152,8 +153,7 @@ def _card(parts: Parts, loop: Loop) -> Content:
     ]
     if loop.state == "paused":
         lines.append(f"It is paused. `/loopbot resume L{loop.id}` starts it again.")
-    choices = content.buttons(button("Try once now", f"run L{loop.id}"), button("Stop", f"stop L{loop.id}", "danger"))
-    return Content(text=heading, blocks=content.section("\n".join(lines)) + choices)
+    return content.card("\n".join(lines), *loop_buttons(loop.id), heading=heading)
 
 
 VERBS = (

@@ -1,43 +1,29 @@
 """/goal."""
 
-import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
-from bot.commands import control, seeing
-from bot.commands.asked import Asked, Verb
+from bot.commands import control
+from bot.commands.asked import BUTTON_ONLY, Asked, Verb
 from bot.commands.grammar import Command
+from bot.commands.managing import manage
 from bot.commands.proposals import Wish, ask_for_proposal, close_wish, held_wish, spec_of
-from bot.commands.targets import ID
 from bot.errors import UsageError
 from bot.feedback.watches import default_repo
 from bot.loops.goal import start_goal
 from bot.loops.turn import start_turn
 from bot.parts import Parts
-from bot.runs.queue import LIVE, NO_CHILD
-from bot.slack.content import Content
 from bot.slack.outbox import Place
 from bot.store.database import Work
-from bot.store.tables import Run
 from bot.threads.places import latest_run
 from bot.threads.steering import steer
 
-BUTTON_ONLY = "(?!)"  # after a mention, "drop 3" is a request
-
 
 async def goal(parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    asking = None if command.options else re.fullmatch(rf"(?i)(stop|cancel|status)(?:\s+({ID}))?", command.text)
-    stopping = asking and asking[1].lower() != "status"
-    if not stopping:
-        await parts.gatekeeper.require(asked.user, "command")
-    if asking:
-        run_id = asking[2] or await parts.db.transact(partial(_own_goal, asked=asked))
-        verb = control.stop if stopping else seeing.status
-        return await verb(parts, asked, Command(f"R{run_id}" if run_id.isdecimal() else run_id))
-    if not command.options and command.text.lower() in ("", "list"):
-        return await seeing.list_goals(parts, asked, command)
+    if managed := await manage("goal", parts, asked, command):
+        return managed
     if command.text.lower() in ("help", "?"):
         raise UsageError("Say what the goal is, and if you can, which command checks it.")
 
@@ -92,7 +78,7 @@ async def _start(parts: Parts, wish: Wish, asked: Asked) -> Work[None]:
     def begin(session: Session) -> None:
         start(session)
         if moved:
-            asked.reply(session, Content(text="I cannot speak freely here, so the goal runs in our direct messages."))
+            asked.reply(session, "I cannot speak freely here, so the goal runs in our direct messages.")
 
     return begin
 
@@ -107,18 +93,6 @@ async def repo_for(parts: Parts, asked: Asked, command: Command) -> str:
     raise UsageError(f"Say which repository with --repo. I know: {', '.join(parts.config.repos)}.")
 
 
-def _own_goal(session: Session, asked: Asked) -> str:
-    """The one goal under way that the person must mean."""
-    live = session.exec(select(Run).where(LIVE, NO_CHILD, Run.kind == "goal").order_by(col(Run.id))).all()
-    meant = [run for run in live if run.person == asked.user] or [
-        run for run in live if run.channel == asked.place.channel
-    ]
-    if len(meant) != 1:
-        ids = ", ".join(f"R{run.id}" for run in meant)
-        raise UsageError(f"Say which: {ids}." if meant else "No goal of yours, or in this channel, is under way.")
-    return f"R{meant[0].id}"
-
-
 VERBS = (
     Verb(
         "goal",
@@ -129,5 +103,5 @@ VERBS = (
         needs="stop",  # any member may stop a goal; the rest is checked inside
         shape="(?s).*",
     ),
-    *(Verb(verb.__name__, verb, "", shape=BUTTON_ONLY) for verb in (confirm, once, drop)),
+    *(Verb(verb.__name__, verb, shape=BUTTON_ONLY) for verb in (confirm, once, drop)),
 )

@@ -10,26 +10,26 @@ from typing import TypeVar
 
 from sqlmodel import Session, case, col, or_, select
 
-from bot.access import REFUSALS, is_person
+from bot.access import REFUSALS
 from bot.loops.kinds import KINDS
-from bot.model.accounts import day_of
 from bot.model.spending import spent_on
 from bot.money import dollars, micro
-from bot.parts import Handlers, Parts
+from bot.parts import Parts
 from bot.routines.lifecycle import LIVING
 from bot.runs.queue import LIVE
 from bot.schedule import Schedule, describe
 from bot.slack import content
 from bot.slack.client import SlackRefused
 from bot.slack.content import Block, escape
+from bot.slack.directory import is_person
 from bot.store.brake import why_halted
 from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox, Loop, Report, Run
 from bot.text import headline
-from bot.threads.buttons import button
-from bot.triage.reports import fingerprint
+from bot.threads.buttons import button, stop_button
+from bot.triage.reports import checksum
 from bot.triage.states import NEEDS_A_PERSON, State
-from bot.values import DAY
+from bot.values import DAY, day_of
 
 log = logging.getLogger(__name__)
 
@@ -127,9 +127,9 @@ def _part(title: str, blocks: list[Block], empty: str, more: str | bool) -> list
 def _report(parts: Parts, report: Report) -> list[Block]:
     link = content.link(parts.slack.permalink(report.channel, report.ts), headline(report.title or "A message", 120))
     blocks = content.section(f"*{link}* in {_where(report.channel)}\n{NEEDS_A_PERSON[report.state]}")
-    # An approval covers the text that was shown, so a long report is approved in its thread.
-    if report.state == State.ASKING and len(report.text) <= QUOTED:
-        fix = button("Fix it", f"fix {report.id} {fingerprint(report)}", "primary")
+    # An approval covers the text that was shown, so a long report, or one that was added to, is approved in its thread.
+    if report.state == State.ASKING and len(report.text) <= QUOTED and not report.notes:
+        fix = button("Fix it", f"fix {report.id} {checksum(report.text)}", "primary")
         blocks += content.preformatted(report.text) + content.buttons(fix, button("Leave it", f"leave {report.id}"))
     return blocks
 
@@ -142,7 +142,7 @@ def _run(parts: Parts, run: Run) -> Block:
     doing = "Stopping" if run.stopped_by else escape(headline(run.activity, 200))
     facts = f"{_where(run.channel)} · round {max(run.rounds, 1)} of {run.spec['caps']['rounds']} · {doing}"
     block = content.section(f"*R{run.id}* {link or escape(title)}\n{facts}")[0]
-    stop = content.buttons(button("Stop", f"stop R{run.id}", "danger"))[0]["elements"][0]
+    stop = content.buttons(stop_button(f"R{run.id}"))[0]["elements"][0]
     return block if run.stopped_by else block | {"accessory": stop}
 
 
@@ -156,7 +156,7 @@ async def _loop(parts: Parts, user: str, loop: Loop) -> list[Block]:
         choices = [button("Resume", f"resume L{loop.id}", "primary")]
     if not await parts.gatekeeper.allowed(user, "change", owner=loop.owner):
         choices = []
-    stop = button("Stop", f"stop L{loop.id}", "danger")
+    stop = stop_button(f"L{loop.id}")
     return content.section(f"*L{loop.id}* {what}\n{' · '.join(facts)}")[:1] + content.buttons(*choices, stop)
 
 
@@ -164,6 +164,3 @@ def _where(address: str | None) -> str:
     if not address:
         return "a terminal"
     return "direct messages" if is_person(address) or address.startswith("D") else content.channel(address)
-
-
-HANDLERS: Handlers = {"home": publish_home}

@@ -4,19 +4,17 @@ from sqlmodel import Session, select
 
 from bot.children import start_family
 from bot.chores.issues import mark_of, on_github, order_for
-from bot.commands.asked import Asked, Verb
-from bot.commands.goals import BUTTON_ONLY
+from bot.commands.asked import BUTTON_ONLY, Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import visible_loop
 from bot.errors import UsageError
 from bot.github.issues import issue_if_open
 from bot.parts import Parts
-from bot.pulls.history import on_branch
 from bot.runs.queue import LIVE
 from bot.skills.names import TRIAGE
-from bot.slack.content import Content
 from bot.store.database import Work
 from bot.store.tables import Run
+from bot.threads.branches import on_branch
 from bot.timed.spec import place_for
 
 
@@ -39,9 +37,9 @@ async def attempt(parts: Parts, asked: Asked, command: Command) -> Work[None]:
             raise UsageError(f"Issue {number} was already taken up as R{earlier}.")
         where = {"channel": place.channel, "thread_ts": place.thread_ts}
         run = start_family(session, parts.config, order.title, repo, [order], person=asked.user, **where)
-        asked.reply(session, Content(text=f"R{run.id} takes up issue {number}."))
+        asked.reply(session, f"R{run.id} takes up issue {number}.")
 
     return start
 
 
-VERBS = (Verb("attempt", attempt, "", shape=BUTTON_ONLY),)
+VERBS = (Verb("attempt", attempt, shape=BUTTON_ONLY),)

@@ -14,7 +14,7 @@ from bot.slack import content
 from bot.slack.content import Content, code, escape
 from bot.store.tables import Loop
 from bot.text import headline
-from bot.threads.buttons import button
+from bot.threads.buttons import loop_buttons
 from bot.timed.spec import TimedSpec
 from bot.values import DAY
 
@@ -51,8 +51,7 @@ def loop_card(config: Config, loop: Loop, owner: str, *, moved: bool) -> Content
     lines.append(f"*Cost:* {cost}")
     if moved:
         lines.append("I cannot speak freely in this conversation, so it reports in our direct messages.")
-    choices = content.buttons(button("Try once now", f"run L{loop.id}"), button("Stop", f"stop L{loop.id}", "danger"))
-    return Content(text=heading, blocks=content.section("\n".join(lines)) + choices)
+    return content.card("\n".join(lines), *loop_buttons(loop.id), heading=heading)
 
 
 def _work(spec: TimedSpec) -> list[str]:

@@ -3,15 +3,11 @@
 import asyncio
 import json
 import re
-from functools import partial
 
 from pydantic import BaseModel, Field, FiniteFloat
 
 from bot.config import Repo
 from bot.errors import LoopbotError
-from bot.model.accounts import Account
-from bot.model.answers import ask
-from bot.model.request import Request
 from bot.parts import Parts
 from bot.text import clip, tagged
 from bot.verify.trees import Tree, json_object
@@ -35,11 +31,10 @@ class Proposal(BaseModel):
 async def propose(parts: Parts, person: str, goal: str, repo: Repo) -> Proposal:
     mirror = await parts.benches.workspaces.mirror(repo)
     facts = await _facts(await Tree.of(mirror, await mirror.resolve()), repo)
-    message = {"role": "user", "content": "\n\n".join([tagged("goal", clip(goal, 4000)), *facts])}
-    request = Request("proposal", parts.model.models.small, parts.prompts.system("propose-goal"), [message], 2048)
+    content = "\n\n".join([tagged("goal", clip(goal, 4000)), *facts])
     try:
         async with asyncio.timeout(SECONDS):
-            return await ask(partial(parts.model.call, Account(parts.db.transact, person=person)), request, Proposal)
+            return await parts.clerk(person).ask("propose-goal", content, Proposal, max_tokens=2048)
     except TimeoutError:
         raise LoopbotError(f"The model gave no answer within {SECONDS} s.") from None
 

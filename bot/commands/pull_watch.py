@@ -11,8 +11,8 @@ from bot.github.client import NoAccess, git_hosts
 from bot.github.pulls import get_pull
 from bot.loops.pull_watch import PullSpec
 from bot.parts import Parts
-from bot.pulls.history import own_pull
 from bot.store.tables import Json
+from bot.threads.branches import own_pull
 
 _VERB = r"\W*(?:please\s+)?(?:watch|follow|monitor|babysit|track|poll|check|keep an eye on)\b"
 WATCH = re.compile(

@@ -6,7 +6,7 @@ from functools import partial
 from sqlmodel import Session, col, select
 
 from bot import values
-from bot.commands.asked import Asked, Verb
+from bot.commands.asked import BUTTON_ONLY, Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import UsageError
@@ -63,10 +63,10 @@ async def tell(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
     def decide(session: Session, report: Report) -> None:
         _require(bool(report.draft) and seen == checksum(report.draft), "That reply is posted, or out of date.")
-        words = Content(text=report.draft, blocks=content.section(report.draft))
+        words = content.card(report.draft)
         post(session, f"told:{report.id}:{seen}", Place(report.channel, report.ts), words)
         report.draft = ""
-        asked.reply(session, Content(text="Posted."))
+        asked.reply(session, "Posted.")
 
     return await _about(parts, asked, number, decide)
 
@@ -77,7 +77,7 @@ async def mine(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     def decide(session: Session, report: Report) -> None:
         _require(report.state in TAKEABLE, "I am not working on that report.")
         take(session, [report], asked.user, name)
-        asked.reply(session, Content(text="It is yours. I stand aside."))
+        asked.reply(session, "It is yours. I stand aside.")
 
     return await _about(parts, asked, command.text, decide)
 
@@ -91,7 +91,7 @@ async def not_a_bug(parts: Parts, asked: Asked, command: Command) -> Work[None]:
             amend(session, report, f"{content.person(asked.user)} says that this is not a bug.")
         report.kind, report.urgent, report.duplicate_of = "other", False, None
         withdraw(session, report, State.DISMISSED, f"{name}, who says that it is not a bug")
-        asked.reply(session, Content(text="Noted: it is not a bug, and I will not try to fix it."))
+        asked.reply(session, "Noted: it is not a bug, and I will not try to fix it.")
 
     return await _about(parts, asked, command.text, decide)
 
@@ -105,7 +105,7 @@ async def a_bug(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         report.kind, report.question, report.taken_by, report.approved_by = "bug", "", None, None
         report.severity, report.attempts = "normal", 0
         to_matching(session, [report])
-        asked.reply(session, Content(text="Noted: I now treat it as a bug."))
+        asked.reply(session, "Noted: I now treat it as a bug.")
 
     return await _about(parts, asked, command.text, decide)
 
@@ -166,7 +166,7 @@ async def _about(parts: Parts, asked: Asked, number: str, decide: Decision) -> W
         raise UsageError("There is no such report in a channel that you can read.")
 
     def work(session: Session) -> None:
-        report = session.get_one(Report, found.id, with_for_update=True)
+        report = session.get_one(Report, found.id)
         _require(bool(report.text), CHANGED)
         decide(session, report)
 
@@ -188,15 +188,14 @@ def _require(holds: bool, otherwise: str = DECIDED) -> None:
         raise UsageError(otherwise)
 
 
-NEVER = "(?!)"
 VERBS = (
     Verb("reports", list_reports, "/loopbot reports #feedback", "see and correct my triage", shape=f"{CHANNEL}|"),
-    Verb("fix", approve, "", shape=r"\d+ [0-9a-f]{12}"),
-    Verb("leave", decline, "", shape=NEVER),
-    Verb("tell", tell, "", shape=NEVER),
-    Verb("review", review, "", shape=NEVER),
-    Verb("apart", apart, "", shape=NEVER),
-    Verb("mine", mine, "", needs="stop"),
-    Verb("notbug", not_a_bug, ""),
-    Verb("bug", a_bug, ""),
+    Verb("fix", approve, shape=r"\d+ [0-9a-f]{12}"),
+    Verb("leave", decline, shape=BUTTON_ONLY),
+    Verb("tell", tell, shape=BUTTON_ONLY),
+    Verb("review", review, shape=BUTTON_ONLY),
+    Verb("apart", apart, shape=BUTTON_ONLY),
+    Verb("mine", mine, needs="stop"),
+    Verb("notbug", not_a_bug),
+    Verb("bug", a_bug),
 )

@@ -11,6 +11,7 @@ from bot.access import REFUSALS
 from bot.commands.asked import Asked
 from bot.commands.goals import repo_for
 from bot.commands.grammar import LONGEST, Command
+from bot.commands.home import publish_home
 from bot.commands.proposals import Wish, ask_for_proposal, asks_for_a_loop, on_wish
 from bot.commands.skills import on_listing
 from bot.commands.verbs import carry_out, is_command
@@ -26,7 +27,6 @@ from bot.slack.messages import Deletion, Edit, Message
 from bot.slack.outbox import Place
 from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox
-from bot.threads.pictures import after_pictures
 from bot.threads.places import latest_run
 from bot.threads.steering import steer
 from bot.triage.reports import report_at
@@ -128,5 +128,5 @@ HANDLERS: Handlers = {
     "command": on_command,
     "wish": on_wish,
     "skills": on_listing,
-    "pictures": after_pictures,
+    "home": publish_home,
 }

@@ -4,16 +4,14 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import partial
 
 from sqlmodel import Session, col, func, select
 
 from bot import values
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command
-from bot.commands.targets import ID, can_see, named, require_sight, where
+from bot.commands.targets import ID, can_see, named, require_sight
 from bot.loops.kinds import KINDS
-from bot.model.accounts import day_of
 from bot.model.spending import spent_since
 from bot.money import dollars, micro
 from bot.parts import Parts
@@ -27,7 +25,8 @@ from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
 from bot.text import counted
 from bot.threads.cards import run_card
-from bot.values import DAY
+from bot.threads.places import where
+from bot.values import DAY, day_of
 
 MESSAGE_CHARACTERS = 9000
 MOST_MESSAGES = 4
@@ -96,7 +95,7 @@ def reply_lines(session: Session, asked: Asked, lines: Sequence[str]) -> None:
         left_out = sum(piece.count("\n") for piece in pieces[MOST_MESSAGES:])
         pieces = [*pieces[: MOST_MESSAGES - 1], f"{pieces[MOST_MESSAGES - 1]}… and about {left_out:,} more."]
     for number, piece in enumerate(pieces):
-        asked.reply(session, Content(text=content.shorten(piece, 150), blocks=content.section(piece)), number)
+        asked.reply(session, content.card(piece, heading=content.shorten(piece, 150)), number)
 
 
 def _spending(session: Session, since: str, heading: str) -> list[str]:
@@ -145,8 +144,6 @@ def _run_line(run: Run) -> str:
     place = where(run.channel) if run.channel else "a terminal"
     return f"*R{run.id}* {run.kind} in {place}: {escape(run.spec['title'])} · {run.ending or run.state}"
 
-
-list_goals = partial(list_all, kinds=("goal",))
 
 VERBS = (
     Verb("list", list_all, "/loopbot list", "loops, and runs under way", shape=r"\d*"),

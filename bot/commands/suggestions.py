@@ -2,7 +2,7 @@
 
 from sqlmodel import Session
 
-from bot.commands.asked import Asked, Verb
+from bot.commands.asked import BUTTON_ONLY, Asked, Verb
 from bot.commands.grammar import Command
 from bot.commands.targets import CHANNEL, channel_named
 from bot.digests.survey import DAYS, Proposal, Survey, survey
@@ -32,7 +32,7 @@ async def suggest(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
     def hand_over(session: Session) -> None:
         receive(session, "command", f"survey/{asked.key}", sent, lane=f"survey:{asked.user}")
-        asked.reply(session, Content(text=f"Reading the last {DAYS} days of {channel} for chores that repeat."))
+        asked.reply(session, f"Reading the last {DAYS} days of {channel} for chores that repeat.")
 
     return hand_over
 
@@ -76,5 +76,5 @@ def _proposal(proposal: Proposal, wording: Wording) -> list[Block]:
 
 VERBS = (
     Verb("suggest", suggest, "/loopbot suggest #ops", "propose loops for a channel's chores", shape=f"{CHANNEL}|"),
-    Verb("survey", run_survey, "", shape="(?!)"),
+    Verb("survey", run_survey, shape=BUTTON_ONLY),
 )

@@ -5,11 +5,9 @@ from functools import partial
 
 from sqlmodel import Session
 
-from bot.access import is_person
 from bot.commands.asked import Asked
 from bot.errors import UsageError
 from bot.parts import Parts
-from bot.slack import content
 from bot.slack.directory import Channel
 from bot.store.tables import Loop, Run
 from bot.threads.places import latest_run
@@ -73,10 +71,6 @@ async def require_sight(parts: Parts, asked: Asked, subject: Loop | Run) -> None
 
 def id_of(subject: Loop | Run) -> str:
     return f"{'L' if isinstance(subject, Loop) else 'R'}{subject.id}"
-
-
-def where(address: str) -> str:
-    return content.person(address) if is_person(address) else content.channel(address)
 
 
 def _find(session: Session, asked: Asked, text: str) -> Loop | Run:

@@ -5,27 +5,27 @@ import re
 import time
 from functools import partial
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from bot import values
 from bot.chores.catalogue import chore_in
 from bot.chores.issues import on_github
-from bot.commands import control, pull_watch, seeing
+from bot.commands import control, pull_watch
 from bot.commands.asked import Asked, Verb
 from bot.commands.goals import repo_for
 from bot.commands.grammar import Command, unquoted
 from bot.commands.loop_card import loop_card
+from bot.commands.managing import MANAGING, manage
 from bot.commands.targets import ID
 from bot.commands.timing import LOOP_SHAPE, SCHEDULE_SHAPE, loop_timing, schedule_timing
 from bot.errors import UsageError
 from bot.feedback.watches import default_repo
 from bot.parts import Parts
 from bot.routines.expiry import LIFETIME
-from bot.routines.lifecycle import LIVING, reschedule, start_loop
+from bot.routines.lifecycle import reschedule, start_loop
 from bot.schedule import Schedule, parse_when
 from bot.schedule.phrases import MONTH
 from bot.skills.names import TRIAGE, UPKEEP
-from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Json, Loop
@@ -34,8 +34,6 @@ from bot.timed.spec import TimedSpec, place_for
 
 OPTIONS = ("repo", "source", "until", "if", "run")
 PULL_SECONDS = 300
-FAMILY = {"loop": ("loop", "pull"), "schedule": ("schedule",)}
-_MANAGING = rf"(?i:list|(stop|status)(?:\s+({ID}|all))?)?"
 # What can only be a command, although it stands in no backticks.
 _SHELL = re.compile(
     r"(?:\./|\[\[? |! |(?:test|grep|ls) -|(?:ba)?sh \S+\.sh|python3? (?:-|\S+\.py)|(?:true|false|exit \d+)$)"
@@ -46,11 +44,8 @@ _CLOSING_CONDITION = re.compile(r"(?i)\buntil ((?:it|they|there|the .{1,80} (?:i
 
 
 async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work[None]:
-    managing = None if command.options else re.fullmatch(_MANAGING, command.text)
-    if not (managing and (managing[1] or "").lower() == "stop"):
-        await parts.gatekeeper.require(asked.user, "command")
-    if managing:
-        return await _manage(kind, parts, asked, managing[1], managing[2])
+    if managed := await manage(kind, parts, asked, command):
+        return managed
     person = await parts.directory.person(asked.user)
     now, zone = time.time(), person.tz
     schedule, text = loop_timing(command.text, zone) if kind == "loop" else schedule_timing(command.text, zone, now)
@@ -62,7 +57,7 @@ async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work
     else:
         spec = await _spec(parts, asked, command, unquoted(text), schedule.zone)
     here = await parts.directory.channel(asked.place.channel)
-    home = asked.place.channel if here.joined and not here.shared else asked.user
+    home = asked.place.channel if here.among_ourselves else asked.user
     spec |= expiry | {"thread_ts": asked.place.thread_ts if home == asked.place.channel else None}
     draft = Loop(kind=kind, owner=asked.user, channel=home, spec=spec, schedule=schedule.model_dump(), created=now)
     speaks_in = Place(home) if kind == "pull" else await place_for(parts, draft)
@@ -89,7 +84,7 @@ async def slow(parts: Parts, asked: Asked, command: Command) -> Work[None]:
         if not before.every or every < before.every:
             raise UsageError(f"L{loop.id} does not run more often than that.")
         reschedule(session, current, Schedule(every=every, zone=before.zone))
-        asked.reply(session, Content(text=f"L{loop.id} now runs every {values.in_words(every)}."))
+        asked.reply(session, f"L{loop.id} now runs every {values.in_words(every)}.")
 
     return change
 
@@ -134,26 +129,6 @@ def _moment(words: str, zone: str) -> float | None:
     return None
 
 
-async def _manage(kind: str, parts: Parts, asked: Asked, verb: str | None, name: str | None) -> Work[None]:
-    if not verb or (verb.lower() == "status" and not name):
-        return await seeing.list_all(parts, asked, Command(""), kinds=FAMILY[kind])
-    if name and name.lower() == "all":
-        raise UsageError("Name one, such as L1. `/loopbot stop all` is the emergency brake, which halts everything.")
-    name = name or await parts.db.transact(partial(_the_one_meant, asked=asked, kind=kind))
-    carry_out = control.stop if verb.lower() == "stop" else seeing.status
-    return await carry_out(parts, asked, Command(f"L{name}" if name.isdecimal() else name))
-
-
-def _the_one_meant(session: Session, asked: Asked, kind: str) -> str:
-    loops = session.exec(select(Loop).where(LIVING, col(Loop.kind).in_(FAMILY[kind])).order_by(col(Loop.id))).all()
-    own = [loop for loop in loops if loop.owner == asked.user]
-    here = [loop for loop in own or loops if loop.channel == asked.place.channel]
-    if len(meant := here or own) != 1:
-        ids = ", ".join(f"L{loop.id}" for loop in meant[:30])
-        raise UsageError(f"Say which: {ids}." if meant else f"No {kind} of yours, or in this channel, is running.")
-    return f"L{meant[0].id}"
-
-
 VERBS = (
     Verb(
         "loop",
@@ -162,7 +137,7 @@ VERBS = (
         "repeat something for up to 7 days",
         OPTIONS,
         needs="stop",
-        shape=f"{_MANAGING}|{LOOP_SHAPE}",
+        shape=f"{MANAGING}|{LOOP_SHAPE}",
     ),
     Verb(
         "schedule",
@@ -171,7 +146,7 @@ VERBS = (
         "do something at set times, or once",
         OPTIONS,
         needs="stop",
-        shape=f"{_MANAGING}|{SCHEDULE_SHAPE}",
+        shape=f"{MANAGING}|{SCHEDULE_SHAPE}",
     ),
-    Verb("slow", slow, "", shape=rf"{ID} \d+s"),
+    Verb("slow", slow, shape=rf"{ID} \d+s"),
 )

@@ -5,13 +5,13 @@ import re
 
 from sqlmodel import Session
 
-from bot.commands import control, digests, goals, issues, reports, seeing, skills, suggestions, timed, watching
+from bot.commands import control, digests, goals, issues, pilot, reports, seeing, skills, suggestions, timed, watching
 from bot.commands.asked import Asked, Verb
 from bot.commands.grammar import Command, as_typed, parse, unquoted
 from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.parts import Parts
 from bot.slack import content
-from bot.slack.content import Content, code, escape
+from bot.slack.content import code, escape
 from bot.store.brake import why_halted
 from bot.store.database import Work
 
@@ -27,7 +27,7 @@ async def help_(parts: Parts, asked: Asked, command: Command) -> Work[None]:
 
 
 _HELP = Verb("help", help_, "/loopbot help", "this list", needs="stop", shape=r"[?!.]*")
-_GROUPS = (goals, timed, issues, watching, digests, reports, seeing, control, skills, suggestions)
+_GROUPS = (goals, timed, issues, watching, pilot, digests, reports, seeing, control, skills, suggestions)
 VERBS: dict[str, Verb] = {verb.name: verb for group in _GROUPS for verb in group.VERBS} | {"help": _HELP}
 
 
@@ -54,7 +54,7 @@ async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
     def complain(session: Session, error: LoopbotError) -> None:
         has_one = "For example" in str(error)
         text = escape(str(error)) + (f"\nFor example: {code(example)}" if example and not has_one else "")
-        asked.reply(session, Content(text=content.shorten(text, 3000)))
+        asked.reply(session, content.shorten(text, 3000))
 
     try:
         verb, rest = _split(raw)
@@ -74,7 +74,7 @@ async def carry_out(parts: Parts, asked: Asked, raw: str) -> Work[None]:
         except UsageError as error:
             complain(session, error)
         if not control.EVERYTHING.fullmatch(rest) and (reason := why_halted(session)):
-            asked.reply(session, Content(text=f":octagonal_sign: {escape(reason)}"), "brake")
+            asked.reply(session, f":octagonal_sign: {escape(reason)}", "brake")
 
     return attempt
 

@@ -7,11 +7,10 @@ from functools import partial
 from sqlmodel import Session
 
 from bot import values
-from bot.commands import pilot
 from bot.commands.asked import Asked, Verb, may_announce
 from bot.commands.digests import digest_with_watch, digests_of, is_tied
 from bot.commands.grammar import Command
-from bot.commands.targets import CHANNEL, channel_named, where
+from bot.commands.targets import CHANNEL, channel_named
 from bot.errors import UsageError
 from bot.feedback.fixes import start_fixes, take_over
 from bot.feedback.watches import WatchSpec, watch_key, watch_of
@@ -24,7 +23,8 @@ from bot.slack.directory import Channel
 from bot.slack.outbox import post
 from bot.store.database import Work
 from bot.store.tables import Loop
-from bot.threads.buttons import button
+from bot.threads.buttons import button, stop_button
+from bot.threads.places import where
 
 FIXING = {
     "auto": "I try to fix members' bug reports in {repo} without asking. Anyone else's wait for a member's click.",
@@ -86,7 +86,7 @@ async def unwatch(parts: Parts, asked: Asked, command: Command) -> Work[None]:
                 text += f" Its digest L{digest.id} ends too."
             elif digest.channel in (channel, asked.user):
                 text += f" The digest L{digest.id} was asked for by itself, and goes on."
-        asked.reply(session, Content(text=text))
+        asked.reply(session, text)
 
     return stop
 
@@ -109,14 +109,14 @@ def watch_card(parts: Parts, loop: Loop, digest: Loop | None, since: int | None,
     if shared:
         lines.append(f"Another organisation reads that channel, so I report to {where(spec.report_to or loop.owner)}.")
     choices = [
-        button("Stop", f"stop L{loop.id}", "danger"),
+        stop_button(f"L{loop.id}"),
         button("Try it on last week", f"pilot {content.channel(loop.channel)}"),
     ]
     if digest:
         when = escape(describe(Schedule.model_validate(digest.schedule)))
         lines.append(f"A digest, L{digest.id}, goes to {where(digest.channel)} {when}, with a daily cap of its own.")
         choices.append(Button("No digest", "no-digest", f"stop L{digest.id}"))
-    return Content(text=heading, blocks=content.section("\n".join(lines)) + content.buttons(*choices))
+    return content.card("\n".join(lines), *choices, heading=heading)
 
 
 async def _changes(parts: Parts, asked: Asked, command: Command, channel: Channel) -> dict[str, object]:
@@ -147,5 +147,4 @@ VERBS = (
         shape=f"{CHANNEL}|",
     ),
     Verb("unwatch", unwatch, "/loopbot unwatch #feedback", "stop watching it", needs="stop", shape=f"{CHANNEL}|"),
-    *pilot.VERBS,
 )

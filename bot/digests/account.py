@@ -10,7 +10,7 @@ from sqlmodel import Session, and_, col, func, or_, select
 
 from bot.digests.excerpts import Source
 from bot.digests.reading import Window
-from bot.digests.summary import PURPOSE
+from bot.digests.summary import MERGE, NOTES
 from bot.store.tables import Loop, Pull, Report, Run, Spend, Tick
 from bot.values import DAY
 
@@ -82,7 +82,9 @@ class Books:
                 func.sum(Tick.missed), col(Tick.loop_id).in_(self._loops), _within(Tick.due, window)
             ),
             spent_on_fixes=self._spent(self._paid_by(Run.kind == "fix", _within(Run.ended, window))),
-            spent_on_digests=self._spent(self._spends, Spend.purpose == PURPOSE, _within(Spend.created, window)),
+            spent_on_digests=self._spent(
+                self._spends, col(Spend.purpose).in_((NOTES, MERGE)), _within(Spend.created, window)
+            ),
             bugs=self._most_reported("bug", window),
             requests=self._most_reported("feature", window),
             merged=self._merged(window),

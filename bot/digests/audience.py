@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.access import is_person
 from bot.parts import Parts
+from bot.slack.directory import is_person
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Audience:
 async def may_hold(parts: Parts, place: str, channels: Sequence[str]) -> bool:
     """Whether a digest of those channels may stand in the channel `place`."""
     found = await parts.directory.channel(place, fresh=True)
-    if found.shared or found.archived or found.direct or not found.joined:
+    if not found.among_ourselves or found.archived or found.direct:
         return False
     return all([await parts.gatekeeper.can_read(place, channel) for channel in channels])
 

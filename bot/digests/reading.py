@@ -9,7 +9,8 @@ from itertools import takewhile
 
 from bot.slack.client import Slack
 from bot.slack.history import pages, replies
-from bot.slack.messages import Json, Message, read_message, timestamp
+from bot.slack.messages import Message, read_message, timestamp
+from bot.store.tables import Json
 from bot.values import DAY
 
 # A reply does not move its parent, so old parents must be paged through to see their `latest_reply`.

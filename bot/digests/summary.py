@@ -1,7 +1,6 @@
 """Summarises channels in parts on the small model. Whatever goes wrong, every message is accounted for."""
 
 import asyncio
-import hashlib
 import heapq
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -15,18 +14,18 @@ from bot.digests.excerpts import Excerpt, Line, excerpts
 from bot.digests.notes import Notes, PartNotes, Point
 from bot.digests.reading import ChannelReader, Window
 from bot.errors import LoopbotError, Unavailable
-from bot.model.accounts import Account
-from bot.model.answers import Shape, ask
+from bot.model.clerk import Shape
 from bot.model.failures import OutOfBudget
-from bot.model.request import Request
 from bot.parts import Parts
 from bot.slack.client import MissingScope, SlackRefused
 from bot.store.brake import why_halted
-from bot.store.database import Work, insert_once
-from bot.store.inbox import notify
-from bot.store.tables import Flag, Loop
+from bot.store.database import Work
+from bot.store.flags import note_down, recall
+from bot.store.inbox import tell_operator
+from bot.store.tables import Flag, Json, Loop
+from bot.text import fingerprint
 
-PURPOSE = "digest"
+NOTES, MERGE = "digest", "digest-merge"  # its skills
 PARTS_AT_ONCE = 4
 MOST_OUTAGES = 3  # then the remaining parts are not tried
 POINTS_A_MERGE = 100  # these fit in a part even at four bytes a character
@@ -51,7 +50,7 @@ class Summary:
 class Summariser:
     def __init__(self, parts: Parts, loop: Loop) -> None:
         self._parts, self._loop = parts, loop
-        self._call = partial(parts.model.call, Account(parts.db.transact, loop_id=loop.id, loop_owner=loop.owner))
+        self._clerk = parts.clerk(loop)
         self._summary = Summary()
         self._points: list[list[Point]] = []  # by part, in reading order, so that a retry asks for the same merge
         self._outages = 0
@@ -90,7 +89,7 @@ class Summariser:
 
     async def _digest(self, excerpt: Excerpt, points: list[Point]) -> None:
         summary = self._summary
-        answer = await self._ask("digest", excerpt.for_model(), PartNotes)
+        answer = await self._ask(NOTES, excerpt.for_model(), PartNotes)
         summary.messages += excerpt.messages
         if answer:
             points += notes.points_of_part(answer, excerpt)
@@ -108,7 +107,7 @@ class Summariser:
             batches = [points[start : start + POINTS_A_MERGE] for start in range(0, len(points), POINTS_A_MERGE)]
             merges = []
             for batch in batches:
-                answer = await self._ask("digest-merge", notes.for_merging(batch), Notes)
+                answer = await self._ask(MERGE, notes.for_merging(batch), Notes)
                 merges.append(notes.points_of_merge(answer, batch) if answer else [])
             if not all(merges) or (len(merges) > 1 and sum(map(len, merges)) >= len(points)):
                 self._summary.unmerged = True
@@ -118,32 +117,26 @@ class Summariser:
 
     async def _ask(self, skill: str, text: str, shape: type[Shape]) -> Shape | None:
         """An answer is stored in the transaction that pays for it, so after a crash it is not bought again."""
-        parts, key = self._parts, _prefix(self._loop.id) + hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        parts, key = self._parts, _prefix(self._loop.id) + fingerprint(text, 64)
 
-        def recall(session: Session) -> Flag | None:
+        def look_up(session: Session) -> Json | None:
             require_running(session, self._loop.id)
-            return session.get(Flag, key)
+            return recall(session, key)
 
-        if known := await parts.db.transact(recall):
-            return shape.model_validate(known.value)
+        if (known := await parts.db.transact(look_up)) is not None:
+            return shape.model_validate(known)
         if self._outages >= MOST_OUTAGES:
             return None
 
         def keep(answer: Shape) -> Work[None]:
-            def store(session: Session) -> None:
-                insert_once(session, Flag(key=key, value=answer.model_dump()))
+            return partial(note_down, key=key, value=answer.model_dump())
 
-            return store
-
-        messages = [{"role": "user", "content": text}]
-        request = Request(PURPOSE, parts.config.models.small, parts.prompts.system(skill), messages, ANSWER_TOKENS)
         try:
-            return await ask(self._call, request, shape, keep)
+            return await self._clerk.ask(skill, text, shape, keep, max_tokens=ANSWER_TOKENS)
         except Unavailable as outage:
             self._outages += 1
             self._summary.why = "the budget is spent" if isinstance(outage, OutOfBudget) else "the model is unavailable"
-            if outage.needs_operator:
-                await parts.db.transact(partial(notify, key=outage.key, text=str(outage)))
+            await parts.db.transact(partial(tell_operator, outage=outage))
         except LoopbotError:
             self._summary.why = self._summary.why or "the model gave no usable answer"
         return None
@@ -151,7 +144,7 @@ class Summariser:
 
 def require_running(session: Session, loop_id: int) -> Loop:
     """A digest that is stopped or braked on its way spends no more, and leaves its window open."""
-    loop = session.get_one(Loop, loop_id, with_for_update=True)
+    loop = session.get_one(Loop, loop_id)
     if loop.state != "active" or why_halted(session):
         raise Unavailable(f"L{loop_id} was halted while its digest was being written.", retry_after=0)
     return loop

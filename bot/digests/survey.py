@@ -5,16 +5,12 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import partial
 
 from pydantic import BaseModel
 
 from bot.digests.excerpts import Excerpt, Source, excerpts
 from bot.digests.reading import ChannelReader, Window
 from bot.errors import UsageError
-from bot.model.accounts import Account
-from bot.model.answers import ask
-from bot.model.request import Request
 from bot.parts import Parts
 from bot.schedule import parse_when, split_when
 from bot.text import tagged
@@ -69,9 +65,9 @@ async def survey(parts: Parts, channel: str, person: str) -> Survey:
     if len({line.source.root for line in excerpt.lines}) < LEAST_OCCASIONS:
         return Survey(excerpt.messages, excerpt.last)
     setting = tagged("setting", f"zone: {zone}\nrepositories: {', '.join(parts.config.repos) or 'none'}")
-    messages = [{"role": "user", "content": f"{setting}\n\n{excerpt.for_model()}"}]
-    request = Request("suggest", parts.config.models.small, parts.prompts.system("suggest"), messages, ANSWER_TOKENS)
-    answer = await ask(partial(parts.model.call, Account(parts.db.transact, person=person)), request, Chores)
+    answer = await parts.clerk(person).ask(
+        "suggest", f"{setting}\n\n{excerpt.for_model()}", Chores, max_tokens=ANSWER_TOKENS
+    )
     proposals = [
         Proposal(chore, occasions, command_for(chore, zone, now))
         for chore in answer.chores

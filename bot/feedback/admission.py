@@ -116,7 +116,7 @@ async def after_proposal(parts: Parts, item: Inbox) -> Work[None] | None:
 
     if not (report := await parts.db.transact(proven)) or report.work_channel or not report.text:
         return None
-    words = Content(text=escape((await phrases_for(parts.db, parts.model, parts.prompts, report)).fixed))
+    words = Content(text=escape((await phrases_for(parts, report)).fixed))
     return partial(post, key=item.key, place=cards.report_place(report), content=words)
 
 
@@ -132,7 +132,7 @@ async def _look_up(parts: Parts, watch: Loop, reports: Sequence[Report]) -> Admi
         senders = {report.reporter for report in bugs if not report.from_bot}
         found.trusted = {sender for sender in senders if await gatekeeper.allowed(sender, "command")}
     for report in {report.language: report for report in bugs if report.question or report.duplicate_of}.values():
-        found.phrases[report.language] = await phrases_for(parts.db, parts.model, parts.prompts, report)
+        found.phrases[report.language] = await phrases_for(parts, report)
     if firsts := [report.duplicate_of for report in bugs if report.duplicate_of]:
         query = select(Report.channel).where(col(Report.id).in_(firsts)).distinct()
         channels = await parts.db.transact(lambda session: session.exec(query).all())

@@ -5,7 +5,6 @@ import time
 from sqlmodel import Session, select
 
 from bot.feedback.echoes import use_allowance
-from bot.model.accounts import day_of
 from bot.parts import Parts
 from bot.slack import content
 from bot.slack.content import Block, Button, Content, escape
@@ -14,6 +13,7 @@ from bot.store.inbox import notify
 from bot.store.tables import Loop, Outbox, Report
 from bot.threads.buttons import button
 from bot.triage.reports import checksum, wording
+from bot.values import day_of
 
 
 def report_card_key(report: Report) -> str:
@@ -69,7 +69,7 @@ def to_reporter(parts: Parts, report: Report, words: str, *choices: Button) -> C
     """Words for its thread; in a shared channel, the offer to post them there."""
     if report.work_channel:
         return offer(parts, report, words, *choices)
-    return Content(text=words, blocks=content.section(words) + content.buttons(*choices))
+    return content.card(words, *choices)
 
 
 def offer(parts: Parts, report: Report, words: str, *choices: Button) -> Content:

@@ -6,10 +6,10 @@ import time
 
 from sqlmodel import Session, col, select
 
-from bot.model.accounts import day_of
+from bot.store.flags import note_down, recall
 from bot.store.tables import Outbox, Report
-from bot.triage.reports import locked_flag
 from bot.triage.terms import letters
+from bot.values import day_of
 
 RECENT_POSTS = 100
 SHORTEST = 14  # letters; anything shorter could be in a real report by chance
@@ -36,9 +36,9 @@ def is_echo(text: str, sentences: set[str]) -> bool:
 
 def use_allowance(session: Session, report: Report, purpose: str) -> bool:
     """False once its sender has had a day's share. This ends a loop even if the other side rewords everything."""
-    flag, today = locked_flag(session, f"{purpose}/{report.channel}/{report.reporter}"), day_of(time.time())
-    used = flag.value.get(today, 0)
+    key, today = f"{purpose}/{report.channel}/{report.reporter}", day_of(time.time())
+    used = (recall(session, key) or {}).get(today, 0)
     if used >= (FOR_A_BOT if report.from_bot else FOR_A_PERSON):
         return False
-    flag.value = {today: used + 1}
+    note_down(session, key, {today: used + 1})
     return True

@@ -19,12 +19,11 @@ from bot.runs.goals import title_from
 from bot.runs.queue import LIVE, start_run, stop_run
 from bot.runs.spec import Origin, RunSpec
 from bot.slack import content
-from bot.slack.content import Content
 from bot.store.inbox import notify, receive
 from bot.store.pruning import key_horizon
 from bot.store.tables import Loop, Report, Run
 from bot.text import counted
-from bot.threads.places import branch_for
+from bot.threads.branches import branch_for
 from bot.triage.reports import files_of, to_admission, wording
 from bot.triage.states import Severity, State, urgency
 
@@ -42,7 +41,7 @@ def start_fixes(session: Session, parts: Parts) -> None:
     for watch in watches:
         _warn_of_unknown_repo(session, parts.config, watch)
     for repo in parts.config.repos:
-        waiting = WAITING.where(_concerns(parts.config, repo, watches)).with_for_update()
+        waiting = WAITING.where(_concerns(parts.config, repo, watches))
         if room := room_for_work(session, parts.config, repo):
             for report in session.exec(waiting.order_by(MOST_SEVERE, col(Report.id)).limit(room)).all():
                 _start_fix(session, parts, report, repo)
@@ -50,8 +49,7 @@ def start_fixes(session: Session, parts: Parts) -> None:
             text = f":hourglass: Queued behind {counted(pulls, 'pull request')} of mine that nobody has reviewed yet."
             for report in session.exec(waiting.where(col(Report.told_to_wait).is_(False)).limit(TOLD_AT_ONCE)).all():
                 report.told_to_wait = True
-                blocks = content.section(text) + content.buttons(*corrections(report.id))
-                say(session, report, Content(text=text, blocks=blocks))
+                say(session, report, content.card(text, *corrections(report.id)))
 
 
 def take_over(session: Session, watch: Loop) -> None:

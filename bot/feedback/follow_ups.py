@@ -10,7 +10,7 @@ from bot.feedback.cards import amend
 from bot.feedback.fixes import withdraw
 from bot.feedback.phrases import phrases_for
 from bot.feedback.signals import means_still_broken, says_still_broken, takes_it
-from bot.model.accounts import Account
+from bot.feedback.watches import clerk_for
 from bot.model.request import Block
 from bot.parts import Parts
 from bot.slack import content
@@ -85,20 +85,20 @@ def _add(session: Session, reports: Sequence[Report], message: Message, files: l
 
 
 def _keep_answer(session: Session, report_id: int, text: str) -> None:
-    question = session.get_one(Report, report_id, with_for_update=True)
+    question = session.get_one(Report, report_id)
     question.answer = clip(f"{question.answer}\n{text}".strip(), LONGEST_ANSWER)
 
 
 async def _is_still_broken(parts: Parts, message: Message, firsts: Sequence[Report]) -> bool:
     if merged := [first for first in firsts if first.state == State.MERGED]:
-        call = partial(parts.model.call, Account(parts.db.transact, loop_id=merged[0].loop_id))
+        clerk = await clerk_for(parts, merged[0])
         bug = "\n".join(first.title for first in merged)
-        return await means_still_broken(call, parts.prompts, parts.model.models.small, bug, message.text)
+        return await means_still_broken(clerk, bug, message.text)
     return any(first.state == State.PROPOSED or first.reopened for first in firsts) and says_still_broken(message.text)
 
 
 async def _still_broken(parts: Parts, message: Message, report: Report, trusted: bool) -> Work[None]:
-    phrases = await phrases_for(parts.db, parts.model, parts.prompts, report)
+    phrases = await phrases_for(parts, report)
     files = (await read_background(parts, [], message.files)).blocks
     shared = (await parts.directory.channel(message.channel)).shared
 

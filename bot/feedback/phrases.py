@@ -4,26 +4,21 @@ Each language is translated once and kept. The request holds nobody's words, so 
 """
 
 import logging
-import re
 from functools import partial
 
 from pydantic import BaseModel
-from sqlmodel import Session
 
 from bot.errors import LoopbotError
-from bot.model.accounts import Account
-from bot.model.answers import ask
-from bot.model.client import Model
-from bot.model.request import Request
-from bot.prompts import Prompts
-from bot.store.database import Database, insert_once
-from bot.store.tables import Flag, Report
+from bot.feedback.watches import clerk_for
+from bot.parts import Parts
+from bot.store.flags import note_down, recall
+from bot.store.tables import Report
 from bot.text import tagged
+from bot.triage.labels import ADDRESS
 
 log = logging.getLogger(__name__)
 
 LONGEST = 400
-ADDRESS = re.compile(r"(?i)\b[a-z][a-z0-9+.-]*://\S*|\bwww\.\S+")
 
 
 class Phrases(BaseModel):
@@ -40,25 +35,22 @@ class Phrases(BaseModel):
     source: str = "Source"
 
 
-async def phrases_for(db: Database, model: Model, prompts: Prompts, report: Report) -> Phrases:
-    """English if there is no translation to be had just now. The report's watch pays for the first."""
+async def phrases_for(parts: Parts, report: Report) -> Phrases:
+    """English if there is no translation to be had just now."""
     if report.language == "en":
         return Phrases()
     key = f"phrases/{report.language}"
-    if kept := await db.transact(lambda session: session.get(Flag, key)):
-        return Phrases.model_validate(kept.value)
-    content = f"{tagged('language', report.language)}\n{Phrases().model_dump_json()}"
-    messages = [{"role": "user", "content": content}]
-    request = Request("translation", model.models.small, prompts.system("translate"), messages, 4000)
+    if (kept := await parts.db.transact(partial(recall, key=key))) is not None:
+        return Phrases.model_validate(kept)
+    clerk, content = (
+        await clerk_for(parts, report),
+        f"{tagged('language', report.language)}\n{Phrases().model_dump_json()}",
+    )
     try:
-        answer = await ask(partial(model.call, Account(db.transact, loop_id=report.loop_id)), request, Phrases)
+        answer = await clerk.ask("translate", content, Phrases, max_tokens=4000)
     except LoopbotError as error:
         log.warning("no translation into %s: %s", report.language, error)
         return Phrases()
     sound = {name: text for name, text in answer if 0 < len(text.strip()) <= LONGEST and not ADDRESS.search(text)}
-
-    def keep(session: Session) -> Phrases:
-        insert_once(session, Flag(key=key, value=sound))
-        return Phrases.model_validate(session.get_one(Flag, key).value)
-
-    return await db.transact(keep)
+    await parts.db.transact(partial(note_down, key=key, value=sound))
+    return Phrases.model_validate(sound)

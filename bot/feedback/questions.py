@@ -15,13 +15,13 @@ from bot.feedback.arrival import batch_of
 from bot.feedback.phrases import phrases_for
 from bot.feedback.sources import Source, answer_questions, passages
 from bot.feedback.watches import fixed_repo
-from bot.model.accounts import Account
 from bot.parts import Parts
 from bot.slack import content
-from bot.slack.content import Content, code, escape
+from bot.slack.content import code, escape
 from bot.slack.outbox import Place
 from bot.store.database import Work
-from bot.store.tables import Flag, Inbox, Loop, Report
+from bot.store.flags import note_down, recall
+from bot.store.tables import Inbox, Loop, Report
 from bot.text import clip
 from bot.threads.places import aside
 from bot.triage.reports import reports_by_id, wording
@@ -38,12 +38,9 @@ async def after_questions(parts: Parts, item: Inbox) -> Work[None] | None:
     watch, reports = await parts.db.transact(partial(batch_of, item=item))
     if not (questions := [report for report in reports if _unanswered(report)]):
         return None
-    call = partial(parts.model.call, Account(parts.db.transact, loop_id=watch.id, loop_owner=watch.owner))
     sources = await _sources(parts, watch, questions)
     try:
-        found = await answer_questions(
-            call, parts.prompts, parts.model.models.small, [*map(wording, questions)], sources
-        )
+        found = await answer_questions(parts.clerk(watch), [*map(wording, questions)], sources)
     except Unavailable:
         raise
     except LoopbotError as error:
@@ -62,7 +59,7 @@ async def after_questions(parts: Parts, item: Inbox) -> Work[None] | None:
         for report in filter(_unanswered, reports_by_id(session, list(words))):
             text, key = words[report.id], cards.answer_key(report)
             if report.reporter in members:
-                cards.say(session, report, Content(text=text, blocks=content.section(text)), key)
+                cards.say(session, report, content.card(text), key)
             else:
                 cards.say(session, report, cards.offer(parts, report, text), key, approver)
 
@@ -74,7 +71,7 @@ def _unanswered(report: Report) -> bool:
 
 
 async def _words(parts: Parts, report: Report, answer: str, source: Source) -> str:
-    phrases = await phrases_for(parts.db, parts.model, parts.prompts, report)
+    phrases = await phrases_for(parts, report)
     where = content.link(source.where, "") if "://" in source.where else code(source.where)
     return f"{escape(clip(answer.strip(), 1500))}\n{escape(phrases.source)}: {where}"
 
@@ -100,9 +97,9 @@ async def _documentation(parts: Parts, repo: Repo) -> list[Source]:
     """Read once for each commit."""
     mirror = await parts.benches.workspaces.mirror(repo)
     key, commit = f"documentation/{repo.name}", await mirror.resolve()
-    kept = await parts.db.transact(lambda session: session.get(Flag, key))
-    if kept and kept.value["commit"] == commit:
-        return [Source(*passage) for passage in kept.value["passages"]]
+    kept = await parts.db.transact(partial(recall, key=key))
+    if kept and kept["commit"] == commit:
+        return [Source(*passage) for passage in kept["passages"]]
     found: list[Source] = []
     pages = sorted(filter(DOCUMENTATION.fullmatch, await mirror.files(commit)), key=lambda path: path.count("/"))
     for path in pages[:MOST_PAGES]:
@@ -110,5 +107,5 @@ async def _documentation(parts: Parts, repo: Repo) -> list[Source]:
         found += passages(path, page[:200_000].decode(errors="replace").replace("\0", ""))
     found = found[:MOST_PASSAGES]
     value = {"commit": commit, "passages": [astuple(passage) for passage in found]}
-    await parts.db.transact(lambda session: session.merge(Flag(key=key, value=value)))
+    await parts.db.transact(partial(note_down, key=key, value=value))
     return found

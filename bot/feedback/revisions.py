@@ -10,10 +10,10 @@ from bot.feedback.additions import SHOWING_ITS_TEXT, joined_to, steer_fix, triag
 from bot.feedback.cards import amend
 from bot.feedback.fixes import live_runs, start_fixes, withdraw
 from bot.parts import Parts
+from bot.runs.queue import UNSETTLED
 from bot.slack.messages import Deletion, Edit, Message
 from bot.store.database import Work
 from bot.store.inbox import receive
-from bot.store.inbox_worker import UNFINISHED
 from bot.store.tables import Attachment, Entry, Inbox, Report, Run, Steer
 from bot.triage.reports import duplicates_of, reports_at, to_admission, to_matching, to_triage, whole_of
 from bot.triage.states import PUBLISHED, State
@@ -34,10 +34,10 @@ def revise_report(session: Session, change: Edit | Deletion) -> None:
 
 async def after_withdrawal(parts: Parts, item: Inbox) -> Work[None]:
     def conclude(session: Session) -> None:
-        report = session.get_one(Report, item.payload["report"], with_for_update=True)
+        report = session.get_one(Report, item.payload["report"])
         runs = session.exec(select(Run).where(Run.report_id == report.id)).all()
-        endings = select(Inbox.id).where(col(Inbox.key).in_([f"ending:{run.id}" for run in runs]), UNFINISHED)
-        if session.exec(endings).first() or any(run.stopped_by and not run.ending for run in runs):
+        unsettled = session.exec(select(Run).where(Run.report_id == report.id, UNSETTLED))
+        if any(run.ending or run.stopped_by for run in unsettled):
             raise Unavailable("Its fix is still ending.", retry_after=0.5)
         if report.state == State.UNFIXED:
             report.state = item.payload["state"]

@@ -6,9 +6,7 @@ import re
 from pydantic import BaseModel
 
 from bot.errors import LoopbotError, Unavailable
-from bot.model.answers import Call, ask
-from bot.model.request import Request
-from bot.prompts import Prompts
+from bot.model.clerk import Clerk
 from bot.text import clip, tagged
 
 log = logging.getLogger(__name__)
@@ -46,15 +44,12 @@ def says_still_broken(text: str) -> bool:
     return any(BROKEN.search(sentence) for sentence in _statements(text))
 
 
-async def means_still_broken(call: Call, prompts: Prompts, model: str, bug: str, reply: str) -> bool:
+async def means_still_broken(clerk: Clerk, bug: str, reply: str) -> bool:
     if says_still_broken(reply):
         return True
     content = f"{tagged('bug', bug)}\n{tagged('reply', clip(reply, 2000))}"
-    request = Request(
-        "follow-up", model, prompts.system("read-follow-up"), [{"role": "user", "content": content}], 2000
-    )
     try:
-        return (await ask(call, request, FollowUp)).still_broken
+        return (await clerk.ask("read-follow-up", content, FollowUp, max_tokens=2000)).still_broken
     except Unavailable:
         raise
     except LoopbotError as error:

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from bot.model.answers import Call, ask
-from bot.model.request import Request
-from bot.prompts import Prompts
+from bot.model.clerk import Clerk
 from bot.text import clip, tagged
 from bot.triage.similar import Index
 from bot.triage.terms import letters
@@ -52,20 +50,19 @@ def passages(path: str, text: str) -> list[Source]:
 
 
 async def answer_questions(
-    call: Call, prompts: Prompts, model: str, questions: Sequence[str], sources: Sequence[Source]
+    clerk: Clerk, questions: Sequence[str], sources: Sequence[Source]
 ) -> dict[int, tuple[str, Source]]:
     """By position in `questions`. One call for them all, and none if the search finds nothing."""
     hits = await asyncio.to_thread(_search, questions, sources)
-    shown = sorted({number for found in hits for number in found})
+    shown = sorted({number for numbers in hits for number in numbers})
     if not shown:
         return {}
     texts = [f"source {n + 1}:\n" + tagged("source", f"{sources[n].title}\n{sources[n].text}") for n in shown]
     texts += [f"question {n + 1}:\n{tagged('question', clip(questions[n], 1000))}" for n in range(len(hits)) if hits[n]]
-    messages = [{"role": "user", "content": "\n\n".join(texts)}]
-    request = Request("answers", model, prompts.system("answer-from-sources"), messages, 2000 + 250 * len(questions))
+    found = await clerk.ask("answer-from-sources", "\n\n".join(texts), Answers, max_tokens=2000 + 250 * len(questions))
     return {
         given.question - 1: (given.answer, sources[given.source - 1])
-        for given in (await ask(call, request, Answers)).answers
+        for given in found.answers
         if 1 <= given.question <= len(questions) and given.source - 1 in shown
         if given.answer.strip() and _quotes(given.quote, sources[given.source - 1])
     }

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 from sqlmodel import Session, select
 
 from bot.config import Config
+from bot.model.clerk import Clerk
 from bot.parts import Parts
-from bot.store.tables import Loop
+from bot.store.tables import Loop, Report
 
 
 class WatchSpec(BaseModel):
@@ -41,3 +42,8 @@ async def default_repo(parts: Parts, channel: str, text: str) -> str | None:
     if len(repos) > 1:
         repos = [name for name in repos if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)]
     return repos[0] if len(repos) == 1 else None
+
+
+async def clerk_for(parts: Parts, report: Report) -> Clerk:
+    """The report's watch pays."""
+    return parts.clerk(await parts.db.transact(lambda session: session.get_one(Loop, report.loop_id)))

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from bot.gates.symptoms import Failure, Record, fingerprint, gist, is_silent, looks_failed, numbers_in, read_failure
+from bot.gates.symptoms import Failure, Record, gist, is_silent, looks_failed, numbers_in, read_failure
+from bot.text import fingerprint
 
 _EDITOR_WRITES = ("str_replace ", "create ", "insert ")
 _WAITS = re.compile(r"\b(?:sleep[ (]|wait\b|watch )|--(?:retry|wait|watch)\b")

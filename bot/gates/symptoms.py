@@ -1,10 +1,11 @@
 """Reads a command's output: which failure it shows once the noise is masked, and how near to passing it is."""
 
-import hashlib
 import math
 import re
 
 from pydantic import BaseModel, ConfigDict
+
+from bot.text import fingerprint
 
 # Verdicts come last. Whole lines, because a cut by characters would move with the length of the noise.
 _TAIL_LINES = 50
@@ -69,10 +70,6 @@ class Failure(Record):
     @property
     def has_tally(self) -> bool:
         return max(self.tally) > -math.inf
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def numbers_in(text: str) -> tuple[float, ...]:

@@ -2,19 +2,18 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import quote, urlencode
 
 from bot.errors import LoopbotError
 from bot.github.client import GitHub, GitHubRefused, NoAccess, OutcomeUnknown
+from bot.store.tables import Json
 
 log = logging.getLogger(__name__)
 
 TITLE_LIMIT = 256
 BODY_LIMIT = 65_536
 CUT = "\n\n(cut: GitHub allows no more)"
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

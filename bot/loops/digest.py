@@ -22,8 +22,9 @@ from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop
-from bot.threads.cards import has_guests
 from bot.values import DAY
+
+CATCHES_UP = "The next digest will cover the gap."
 
 
 class DigestSpec(BaseModel):
@@ -47,7 +48,7 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
         return None
     find_audience = partial(audience_of, parts, loop.channel, spec.channels, loop.owner)
     if not (audience := await find_audience()):
-        return partial(_suspend, loop_id=loop.id, why="has nowhere to show its digest", tell=None)
+        return partial(_suspend, loop_id=loop.id)
     page = await _write(parts, loop, window, audience)
     if page and await find_audience() != audience:
         raise Unavailable("The digest's readers changed while it was being written.", retry_after=0)
@@ -93,7 +94,7 @@ async def _write(parts: Parts, loop: Loop, window: Window, audience: Audience) -
         summary=summary,
         tally=tally,
         wording=await wording_for(parts, texts),
-        guests=await has_guests(parts, audience.place),
+        guests=await parts.directory.has_guests(audience.place),
         remarks=remarks,
     )
 
@@ -103,7 +104,7 @@ def _move_on(session: Session, loop: Loop, window: Window, *, failed: bool) -> N
     failures = loop.memory.get("failures", 0) + 1 if failed else 0
     loop.memory = loop.memory | {"since": window.since if failed else window.until, "failures": failures % MOST}
     if failures == MOST:
-        _suspend(session, loop.id, f"could read none of its channels {MOST} times running", loop.owner)
+        hold(session, loop, f"could read none of its channels {MOST} times running", CATCHES_UP)
 
 
 def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> bool:
@@ -113,7 +114,5 @@ def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> boo
     return True
 
 
-def _suspend(session: Session, loop_id: int, why: str, tell: str | None) -> None:
-    loop = session.get_one(Loop, loop_id)
-    if loop.state == "active":
-        hold(session, loop, why, "The next digest will cover the gap.", tell)
+def _suspend(session: Session, loop_id: int) -> None:
+    hold(session, session.get_one(Loop, loop_id), "has nowhere to show its digest", CATCHES_UP, tell_owner=False)

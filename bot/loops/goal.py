@@ -11,7 +11,8 @@ from bot.slack.messages import Message
 from bot.slack.outbox import Place
 from bot.store.database import Work
 from bot.threads.background import read_background
-from bot.threads.places import branch_for, latest_run
+from bot.threads.branches import branch_for
+from bot.threads.places import latest_run
 
 PRIORITY = 3
 
@@ -29,7 +30,7 @@ async def start_goal(
         spec.background, spec.remarks = background.blocks, background.remarks
         spec.origin = Origin(channel=message.channel, ts=message.ts, thread_ts=message.root)
     here = await parts.directory.channel(place.channel)
-    if moved := here.shared or not here.joined:
+    if moved := not here.among_ourselves:
         place = Place(person)
 
     def start(session: Session) -> None:

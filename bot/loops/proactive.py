@@ -10,20 +10,17 @@ from functools import partial
 from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
-from bot.feedback.admission import after_proposal, after_triage
-from bot.feedback.arrival import after_labels, fetch_files
 from bot.feedback.echoes import is_echo, own_sentences
-from bot.feedback.questions import after_questions
-from bot.feedback.revisions import after_withdrawal
 from bot.feedback.watches import watch_of
-from bot.parts import Handlers, Parts
-from bot.routines.lifecycle import pause_loop
+from bot.parts import Parts
+from bot.routines.lifecycle import fire
+from bot.routines.strikes import hold
 from bot.slack import content
 from bot.slack.client import SlackRefused
 from bot.slack.history import history, replies
 from bot.slack.messages import Message
 from bot.store.database import Work, insert_once, ring
-from bot.store.inbox import notify, receive
+from bot.store.inbox import receive
 from bot.store.pruning import key_horizon
 from bot.store.tables import Inbox, Loop, Report
 from bot.triage.reports import DESK
@@ -86,7 +83,7 @@ async def scan(parts: Parts, watch: Loop, _: Inbox) -> Work[None]:
                 await _take(parts, news)
                 await parts.db.transact(partial(_mark_read, channel=watch.channel, ts=ts, until=news[-1].ts))
     except SlackRefused as refusal:
-        return partial(_suspend, watch_id=watch.id, why=str(refusal))
+        return partial(_suspend, watch_id=watch.id, refusal=str(refusal))
 
     def advance(session: Session) -> None:
         current = session.get_one(Loop, watch.id)
@@ -126,21 +123,12 @@ def _mark_read(session: Session, channel: str, ts: str, until: str) -> None:
     session.exec(update(Report).where(col(Report.channel) == channel, col(Report.ts) == ts).values(read_until=until))
 
 
-def _suspend(session: Session, watch_id: int, why: str) -> None:
+def _suspend(session: Session, watch_id: int, refusal: str) -> None:
     watch = session.get_one(Loop, watch_id)
-    if watch.state == "active":
-        pause_loop(session, watch, why)
-        text = f"I paused L{watch.id}, since I cannot read its channel. {why} Then `/loopbot resume L{watch.id}`."
-        notify(
-            session, f"paused/{watch.id}/{time.time()}", text + " I will catch up on what I missed.", person=watch.owner
-        )
+    hold(session, watch, "cannot read its channel", f"{refusal} It will catch up on what it missed.")
 
 
-HANDLERS: Handlers = {
-    "files": fetch_files,
-    "labelled": after_labels,
-    "triaged": after_triage,
-    "questions": after_questions,
-    "proposed": after_proposal,
-    "withdrawn": after_withdrawal,
-}
+def catch_up(session: Session) -> None:
+    """Slack keeps no events for a closed socket, so each new connection starts with a scan of the watched channels."""
+    for loop_id in session.exec(select(Loop.id).where(Loop.kind == "watch", Loop.state == "active")).all():
+        fire(session, loop_id, f"connected/{time.time()}")

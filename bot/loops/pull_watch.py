@@ -9,7 +9,6 @@ from bot.config import Repo
 from bot.github.pulls import PullRequest
 from bot.parts import Parts
 from bot.pulls.following import follow
-from bot.pulls.history import in_thread, own_pull
 from bot.pulls.news import link_to
 from bot.pulls.tending import Mandate, look_at, out_of_outsiders_sight, tend
 from bot.routines.lifecycle import stop_loop
@@ -18,6 +17,8 @@ from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop, Pull, Run
+from bot.threads.branches import own_pull
+from bot.threads.places import in_thread
 
 
 class PullSpec(BaseModel):
@@ -74,4 +75,4 @@ def _mandate(session: Session, loop: Loop, repo: Repo, place: Place) -> Mandate 
 def _end(session: Session, loop_id: int, pull: PullRequest, place: Place) -> None:
     text = f"{link_to(pull, 'Pull request')} was {pull.state}, so L{loop_id} has ended."
     post(session, f"pull:L{loop_id}:end", place, Content(text=text))
-    stop_loop(session, session.get_one(Loop, loop_id, with_for_update=True), f"the pull request being {pull.state}")
+    stop_loop(session, session.get_one(Loop, loop_id), f"the pull request being {pull.state}")

@@ -8,7 +8,6 @@ from bot.errors import Unavailable
 from bot.feedback.watches import default_repo, watch_of
 from bot.gates.caps import RunCaps
 from bot.parts import Parts
-from bot.pulls.history import pull_of
 from bot.pulls.publishing import refresh_pull
 from bot.runs.goals import title_from
 from bot.runs.queue import start_run
@@ -20,7 +19,8 @@ from bot.slack.outbox import Place
 from bot.store.database import Work
 from bot.store.tables import Run
 from bot.threads.background import read_background
-from bot.threads.places import aside, branch_for, latest_run
+from bot.threads.branches import branch_for, pull_of
+from bot.threads.places import aside, latest_run
 
 PRIORITY = 1  # a person is waiting
 
@@ -33,7 +33,7 @@ async def start_turn(
     watch = await parts.db.transact(partial(watch_of, channel=message.channel))
     place = Place(message.channel, message.root)
     here = await parts.directory.channel(message.channel)
-    if here.shared or not here.joined:
+    if not here.among_ourselves:
         place = Place(await aside(parts, message.channel, watch.spec["report_to"] if watch else None, message.user))
     before = RunSpec.model_validate(previous.spec) if previous else None
     repo = repo or (before and before.repo) or await default_repo(parts, message.channel, request)

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from bot.config import Caps
 from bot.money import micro
 from bot.store.database import Work
+from bot.store.tables import Loop
 
 T = TypeVar("T")
 
@@ -38,6 +38,11 @@ class Account:
     person: str | None = None
     parent: Limit | None = None  # a child run also spends its parent's budget
 
+    @classmethod
+    def of_loop(cls, transact: Transact, loop: Loop, *, personal: bool = False) -> Self:
+        """What its owner asked for in their own words is `personal`, and counts against their budget too."""
+        return cls(transact, loop_id=loop.id, loop_owner=loop.owner, person=loop.owner if personal else None)
+
     def limits(self, caps: Caps, day: str) -> list[Limit]:
         def kept(cap: float) -> int:
             return micro(cap * caps.triage_share) if self.run_id else 0
@@ -56,8 +61,3 @@ class Account:
 
 def run_limit(run_id: int, cap: int, calls: int, name: str = "the run's budget") -> Limit:
     return Limit(f"run/{run_id}", cap, name, None, calls=calls)
-
-
-def day_of(moment: float) -> str:
-    """Budgets renew at midnight UTC."""
-    return datetime.fromtimestamp(moment, UTC).date().isoformat()

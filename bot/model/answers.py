@@ -2,22 +2,19 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, TypeVar
 
-import anthropic
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BeforeValidator
 
 from bot.model.client import Record, out_of_money
 from bot.model.failures import BadAnswer, RequestRejected
 from bot.model.request import Reply, Request
-from bot.store.database import Work
 
 TRIES = 3
 MOST_TOKENS = 64_000
 WHOLE = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
 
 T = TypeVar("T")
-Shape = TypeVar("Shape", bound=BaseModel)
 Call = Callable[[Request, Record], Awaitable[Reply]]
 # Models drift in how they capitalise an enum.
 Lowered = Annotated[T, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
@@ -46,41 +43,3 @@ async def whole_reply(
                 request = replace(request, max_tokens=max(request.max_tokens, min(request.max_tokens * 2, MOST_TOKENS)))
     trouble = "was not in the form asked for" if reply.stop_reason in WHOLE else f"stopped with {reply.stop_reason}"
     raise BadAnswer(f"The model gave no usable answer in {TRIES} tries: the last {trouble}.")
-
-
-async def ask(
-    call: Call, request: Request, shape: type[Shape], record: Callable[[Shape], Work[None] | None] = lambda _: None
-) -> Shape:
-    """An answer as JSON of that shape."""
-    reader = _Reader(shape)
-    request = replace(request, schema=_schema(shape))
-    return reader.read(await whole_reply(call, request, lambda reply: record(reader.read(reply)), usable=reader.fits))
-
-
-class _Reader(Generic[Shape]):
-    def __init__(self, shape: type[Shape]) -> None:
-        self._shape = shape
-
-    def read(self, reply: Reply) -> Shape:
-        # A server that ignores the schema may put a code fence or a sentence round the JSON.
-        text = reply.text
-        return self._shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-
-    def fits(self, reply: Reply) -> bool:
-        try:
-            self.read(reply)
-        except ValidationError:
-            return False
-        return True
-
-
-def _schema(shape: type[BaseModel]) -> dict[str, Any]:
-    """Every field is asked for, although one with a default may be left out by a server that ignores schemas."""
-    schema = shape.model_json_schema()
-    for part in (schema, *schema.get("$defs", {}).values()):
-        if fields := part.get("properties"):
-            part["required"] = list(fields)
-            part.pop("description", None)
-            for field in fields.values():
-                field.pop("default", None)
-    return anthropic.transform_schema(schema)

@@ -13,7 +13,7 @@ from sqlmodel import Session
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
 from bot.model import ledger
-from bot.model.accounts import Account, Limit, day_of
+from bot.model.accounts import Account, Limit
 from bot.model.failures import CapReached, OutOfBudget, diagnose
 from bot.model.prices import Prices, Tokens
 from bot.model.providers import list_price, make_client, parameters_of, surcharge
@@ -21,7 +21,7 @@ from bot.model.request import Reply, Request
 from bot.settings import Settings
 from bot.store.brake import BRAKED_SECONDS
 from bot.store.database import Work
-from bot.values import DAY
+from bot.values import DAY, day_of
 
 ATTEMPTS = 4
 LONGEST_WAIT_IN_PLACE = 20

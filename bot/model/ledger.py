@@ -1,7 +1,6 @@
 """Reserving the worst case of a call before it is made, and settling it afterwards.
 
-These statements run twice in every step of an agent, so they skip the ORM. On SQLite the transaction holds the write
-lock; on PostgreSQL the budget rows are locked in key order.
+These statements run twice in every step of an agent, so they skip the ORM.
 """
 
 import time
@@ -12,20 +11,20 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select, update
 from sqlmodel import Session, col
 
-from bot.model.accounts import Account, Limit, day_of
+from bot.model.accounts import Account, Limit
 from bot.model.prices import Quote
 from bot.money import dollars
 from bot.store.brake import why_halted
 from bot.store.database import insert_once
 from bot.store.inbox import notify
 from bot.store.tables import Budget, Run, Spend
+from bot.values import day_of
 
 WARN_AT = 0.8
 CALL_SECONDS = 900  # no call lasts longer, so an older reservation belongs to a process that died
 
 _NAMED = col(Budget.key).in_(bindparam("keys", expanding=True))
-_TOTALS = select(col(Budget.key), col(Budget.spent), col(Budget.held), col(Budget.calls))
-_LOCK = _TOTALS.where(_NAMED).order_by(col(Budget.key)).with_for_update()
+_TOTALS = select(col(Budget.key), col(Budget.spent), col(Budget.held), col(Budget.calls)).where(_NAMED)
 _MOVE = (
     update(Budget)
     .where(_NAMED)
@@ -74,7 +73,7 @@ class Halt:
 def reserve(session: Session, account: Account, limits: Sequence[Limit], wish: Wish) -> Hold | Refusal | Halt:
     if reason := why_halted(session):
         return Halt(reason, can_wait=not account.run_id or bool(session.get_one(Run, account.run_id).channel))
-    totals = _lock(session, [limit.key for limit in limits])
+    totals = _totals(session, [limit.key for limit in limits])
 
     def room(limit: Limit, *, with_holds: bool) -> int:
         used = totals[limit.key].spent + totals[limit.key].held * with_holds
@@ -107,7 +106,7 @@ def settle(session: Session, hold: Hold, cost: int | None) -> None:
     closing = {"spend": hold.spend_id, "amount": paid, "state": "lost" if cost is None else "settled"}
     if not session.connection().execute(_CLOSE, closing).rowcount:
         return
-    totals = _lock(session, [limit.key for limit in hold.limits])
+    totals = _totals(session, [limit.key for limit in hold.limits])
     _move(session, list(totals), pay=paid, hold=-hold.amount)
     for limit in hold.limits:
         before = totals[limit.key].spent
@@ -119,14 +118,13 @@ def settle(session: Session, hold: Hold, cost: int | None) -> None:
 def release(session: Session, hold: Hold) -> None:
     """The provider turned the call away, so it cost nothing and does not count."""
     if session.exec(delete(Spend).where(col(Spend.id) == hold.spend_id, col(Spend.state) == "held")).rowcount:
-        _move(session, list(_lock(session, [limit.key for limit in hold.limits])), hold=-hold.amount, count=-1)
+        _move(session, [limit.key for limit in hold.limits], hold=-hold.amount, count=-1)
 
 
 def forfeit(session: Session, which: ColumnElement[bool]) -> None:
     """Count as spent the reservations of calls whose process died."""
     lost = update(Spend).where(which, col(Spend.state) == "held").values(state="lost")
     for keys, amount in session.exec(lost.returning(col(Spend.budgets), col(Spend.amount))).all():
-        _lock(session, keys)
         _move(session, keys, pay=amount, hold=-amount)
 
 
@@ -149,10 +147,10 @@ def _move(session: Session, keys: list[str], *, pay: int = 0, hold: int = 0, cou
     session.connection().execute(_MOVE, {"keys": keys, "pay": pay, "hold": hold, "count": count})
 
 
-def _lock(session: Session, keys: list[str]) -> dict[str, Row[*tuple[Any, ...]]]:
-    totals = {row.key: row for row in session.connection().execute(_LOCK, {"keys": keys})}
+def _totals(session: Session, keys: list[str]) -> dict[str, Row[*tuple[Any, ...]]]:
+    totals = {row.key: row for row in session.connection().execute(_TOTALS, {"keys": keys})}
     if len(totals) == len(keys):
         return totals
-    for key in sorted(keys):
+    for key in keys:
         insert_once(session, Budget(key=key))
-    return _lock(session, keys)
+    return _totals(session, keys)

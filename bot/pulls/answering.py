@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic import BaseModel
 from sqlmodel import Session, col, delete
@@ -13,11 +14,12 @@ from bot.github.pulls import get_pull
 from bot.github.remarks import Remark, reply_once
 from bot.github.text import defuse
 from bot.parts import Parts
-from bot.pulls.history import pull_of
 from bot.pulls.memory import Memory
 from bot.store.database import Work
+from bot.store.flags import note_down, recall
 from bot.store.tables import Flag, Run
-from bot.threads.replies import Result
+from bot.threads.branches import pull_of
+from bot.threads.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -41,15 +43,15 @@ def promise_reply(session: Session, run: Run, activity: Activity, remarks: Seque
         remarks=[remark.key for remark in remarks],
         secret=secrets.token_hex(8),
     )
-    session.add(Flag(key=_key(run), value=promise.model_dump()))
+    note_down(session, _key(run), promise.model_dump())
 
 
 async def reply_to_reviewers(parts: Parts, result: Result) -> Work[None] | None:
     """Safe to repeat. If the branch moved under the run, the comments wait for another run instead."""
     run, github = result.run, parts.github
-    if not (github and (flag := await parts.db.transact(lambda session: session.get(Flag, _key(run))))):
+    if not (github and (promised := await parts.db.transact(partial(recall, key=_key(run))))):
         return None
-    promise = Promise.model_validate(flag.value)
+    promise = Promise.model_validate(promised)
     try:
         if not result.overtaken and (await get_pull(github, promise.slug, promise.number)).state == "open":
             await reply_once(github, promise.slug, promise.number, promise.thread, promise.secret, _words(result))
@@ -57,7 +59,7 @@ async def reply_to_reviewers(parts: Parts, result: Result) -> Work[None] | None:
         log.warning("run %s could not reply on GitHub: %s", run.id, error)
 
     def kept(session: Session) -> None:
-        session.exec(delete(Flag).where(col(Flag.key) == flag.key))
+        session.exec(delete(Flag).where(col(Flag.key) == _key(run)))
         if result.overtaken and (pull := pull_of(session, run.repo, result.spec.branch)):
             memory = Memory.of(pull.memory)
             memory.handled = [key for key in memory.handled if key not in promise.remarks]

@@ -12,7 +12,7 @@ from bot.parts import Parts
 from bot.runs.spec import RunSpec
 from bot.skills.names import ANSWER_REVIEW, FIX_CI, REBASE
 from bot.text import clip, tagged
-from bot.threads.places import branch_for
+from bot.threads.branches import branch_for
 
 LOG_CHARACTERS = 24_000  # over all logs; the evaluator reads 30,000 of a task
 REMARK_CHARACTERS = 40_000

@@ -12,7 +12,6 @@ from bot.errors import LoopbotError, Unavailable
 from bot.feedback.fixes import start_fixes
 from bot.github.activity import Activity
 from bot.parts import Parts
-from bot.pulls.history import head_of, in_thread, on_branch, runs_on
 from bot.pulls.news import News
 from bot.pulls.publishing import refresh_pull
 from bot.pulls.settling import settle
@@ -22,9 +21,10 @@ from bot.runs.spec import RunSpec
 from bot.slack.content import code
 from bot.slack.outbox import Place
 from bot.store.brake import why_halted
-from bot.store.inbox import notify
+from bot.store.inbox import tell_operator
 from bot.store.tables import Loop, Pull, Run
-from bot.threads.places import adopt_threads, place_of
+from bot.threads.branches import head_of, on_branch, runs_on
+from bot.threads.places import adopt_threads, in_thread, place_of
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,8 @@ async def look_at_all(parts: Parts) -> None:
                 await follow(parts, pull, *await look_at(parts, pull.repo, pull.number))
         except Exception as error:  # one pull request must not keep the others from being looked at
             log.warning("%s was not looked at: %s", pull.url, error, exc_info=not isinstance(error, LoopbotError))
-            if isinstance(error, Unavailable) and error.needs_operator:
-                await parts.db.transact(partial(notify, key=error.key, text=str(error)))
+            if isinstance(error, Unavailable):
+                await parts.db.transact(partial(tell_operator, outage=error))
 
     unsettled = select(Pull).where(col(Pull.number).is_not(None), col(Pull.settled).is_(None))
     await asyncio.gather(*map(look, await parts.db.transact(lambda session: session.exec(unsettled).all())))

@@ -11,7 +11,7 @@ from bot.github.client import GitHub
 from bot.github.remarks import Remark, can_write
 from bot.parts import Parts
 from bot.pulls.briefs import Briefs
-from bot.pulls.failures import SAME_FAILURES, fingerprint, keeps_failing
+from bot.pulls.failures import SAME_FAILURES, failure_mark, keeps_failing
 from bot.pulls.memory import Memory
 from bot.runs.spec import RunSpec
 from bot.workspace.mirror import Mirror
@@ -100,7 +100,7 @@ class Planner:
     async def _fix_ci(self, briefs: Briefs) -> Job | GivingUp:
         checks = sorted(self.activity.ci.broken, key=lambda check: (not check.job, check.name))[:MOST_LOGS]
         logs = {check.name: await read_log(self.github, self.activity.slug, check) for check in checks}
-        self.memory.failures.append(await asyncio.to_thread(fingerprint, logs))
+        self.memory.failures.append(await asyncio.to_thread(failure_mark, logs))
         if keeps_failing(self.memory.failures):
             return GivingUp(f"stuck/{self.memory.failures[-1]}", STUCK)
         return Job(briefs.fix_ci(logs))

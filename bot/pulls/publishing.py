@@ -10,13 +10,13 @@ from bot.github.pulls import get_pull, open_pull, remove_label
 from bot.model.spending import spent_by_run
 from bot.parts import Parts
 from bot.pulls.description import Commit, Description
-from bot.pulls.history import head_of, pull_of, runs_on
 from bot.routines.lifecycle import LOOPS
 from bot.runs.receipt import receipt
 from bot.runs.spec import Outcome, RunSpec
 from bot.skills.names import ANSWER_REVIEW, FIX_CI
 from bot.store.database import ring
 from bot.store.tables import Pull, Run
+from bot.threads.branches import head_of, pull_of, runs_on
 from bot.workspace.mirror import Mirror
 
 NEEDS_REVIEW = "needs review"
@@ -63,7 +63,7 @@ async def publish(parts: Parts, run: Run) -> Pull:
             parts.github,
             slug,
             branch=spec.branch,
-            base=spec.onto or await mirror.branch(),
+            base=spec.onto or mirror.branch,
             title=text.title,
             body=text.body,
             label=NEEDS_REVIEW if text.needs_review else None,

@@ -12,14 +12,13 @@ from bot.feedback.fixes import start_fixes
 from bot.feedback.phrases import phrases_for
 from bot.github.pulls import PullRequest
 from bot.parts import Parts
-from bot.pulls.history import runs_on
 from bot.pulls.news import link_to
 from bot.runs.queue import stop_run
 from bot.slack import content
 from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post
 from bot.store.tables import Loop, Pull, Report
-from bot.threads.cards import has_guests
+from bot.threads.branches import runs_on
 from bot.threads.places import aside
 from bot.triage.states import State
 
@@ -41,7 +40,7 @@ async def settle(parts: Parts, pull: Pull, found: PullRequest, place: Place) -> 
     words = {report.id: await _word_for(parts, report, watch, found) for report, watch in group}
 
     def conclude(session: Session) -> None:
-        current = session.get_one(Pull, pull.id, with_for_update=True)
+        current = session.get_one(Pull, pull.id)
         reports = [report for report, _ in _reporters(session, pull)] if merged else []
         # If a reporter has joined just now, the next look tells them all.
         if (current.settled and current.state == found.state) or any(report.id not in words for report in reports):
@@ -63,7 +62,7 @@ async def settle(parts: Parts, pull: Pull, found: PullRequest, place: Place) -> 
 def _close_the_work(session: Session, pull: Pull) -> None:
     for run in runs_on(session, pull.repo, pull.branch):
         stop_run(session, run.id, f"its pull request being {pull.state}")
-        report = session.get_one(Report, run.report_id, with_for_update=True) if run.report_id else None
+        report = session.get_one(Report, run.report_id) if run.report_id else None
         if report and report.state in (State.PROPOSED, State.CLOSED):
             report.state = State.MERGED if pull.state == "merged" else State.CLOSED
 
@@ -77,10 +76,12 @@ def _reporters(session: Session, pull: Pull) -> Sequence[tuple[Report, Loop]]:
 
 
 async def _word_for(parts: Parts, report: Report, watch: Loop, found: PullRequest) -> Word:
-    phrases = await phrases_for(parts.db, parts.model, parts.prompts, report)
+    phrases = await phrases_for(parts, report)
     subject = f"{escape(report.title)}: " if report.split else ""
     text = f"{subject}{escape(phrases.merged)} {escape(phrases.if_still_broken)}"
     if (await parts.directory.channel(report.channel)).shared:
         return Word(text, await aside(parts, report.channel, watch.spec["report_to"], watch.owner))
-    link = "" if await has_guests(parts, report.channel) else f" ({content.link(found.url, f'#{found.number}')})"
+    link = (
+        "" if await parts.directory.has_guests(report.channel) else f" ({content.link(found.url, f'#{found.number}')})"
+    )
     return Word(text + link, None)

@@ -9,13 +9,11 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement
 from sqlmodel import Session
 
-from bot.access import is_person
 from bot.config import Repo
 from bot.errors import LoopbotError
 from bot.github.activity import Activity, read_activity
 from bot.parts import Parts
 from bot.pulls.answering import promise_reply
-from bot.pulls.history import last_finished
 from bot.pulls.jobs import GivingUp, Job, Planner
 from bot.pulls.memory import Memory
 from bot.pulls.news import News, bulletin, link_to, news_of
@@ -23,10 +21,11 @@ from bot.runs.queue import start_run
 from bot.runs.spec import RunSpec
 from bot.slack import content
 from bot.slack.content import Content
+from bot.slack.directory import is_person
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Loop, Pull
-from bot.threads.cards import has_guests
+from bot.threads.branches import last_finished
 
 log = logging.getLogger(__name__)
 
@@ -75,11 +74,11 @@ async def tend(
     job, memory = await _plan(parts, activity, memory, mandate) if mandate and last is not None else (None, memory)
     if memory == before:
         return None
-    guests = await has_guests(parts, place.channel)
+    guests = await parts.directory.has_guests(place.channel)
     key = f"pull:{'L' if isinstance(keeper, Loop) else 'P'}{keeper.id}"
 
     def keep(session: Session) -> None:
-        current = session.get_one(type(keeper), keeper.id, with_for_update=True)
+        current = session.get_one(type(keeper), keeper.id)
         overtaken = mandate and isinstance(job, Job) and last_finished(session, mandate.rivals) != last
         if overtaken or current.state not in ("open", "active") or Memory.of(current.memory) != before:
             return

@@ -4,10 +4,9 @@ from sqlmodel import Session
 
 from bot.routines.lifecycle import pause_loop
 from bot.slack import content
-from bot.slack.content import Content
 from bot.slack.outbox import Place, post
 from bot.store.tables import Loop
-from bot.threads.buttons import button
+from bot.threads.buttons import button, stop_button
 from bot.values import DAY
 
 LIFETIME = 7 * DAY
@@ -35,8 +34,6 @@ def warn_of_expiry(session: Session, loop: Loop, now: float) -> None:
 
 def _offer(session: Session, loop: Loop, stage: str, text: str) -> None:
     about = content.escape(content.shorten(loop.spec.get("text") or "", 200))
-    choices = content.buttons(
-        button("Renew for 7 days", f"renew L{loop.id}", "primary"), button("Stop", f"stop L{loop.id}", "danger")
-    )
-    offer = Content(text=text, blocks=content.section(f":hourglass: {text}\n{about}") + choices)
+    choices = button("Renew for 7 days", f"renew L{loop.id}", "primary"), stop_button(f"L{loop.id}")
+    offer = content.card(f":hourglass: {text}\n{about}", *choices, heading=text)
     post(session, f"{stage}:{loop.id}:{loop.spec['expires']}", Place(loop.owner), offer)

@@ -15,12 +15,12 @@ log = logging.getLogger(__name__)
 
 
 async def after_notice(parts: Parts, item: Inbox) -> Work[None]:
-    text, access = item.payload["text"], parts.config.access
+    text = item.payload["text"]
     log.warning("%s", text)
 
     def send(session: Session) -> None:
         # With nobody named, whoever started the oldest loop is the likeliest to have set the bot up.
-        reader = item.payload["person"] or access.operator or next(iter(access.admins), None)
+        reader = item.payload["person"] or parts.config.access.in_charge
         if reader := reader or next((loop.owner for loop in living_loops(session)), None):
             post(session, item.key, Place(reader), Content(text=f":warning: {escape(text)}"))
 

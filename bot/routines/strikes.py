@@ -18,8 +18,8 @@ def strike(session: Session, loop: Loop, way: str, reason: str) -> bool:
     way, before = re.sub(r"\d+", "0", clip(way, 2000)), loop.memory.get(STRIKES) or {}
     count = before["count"] + 1 if before.get("way") == way else 1
     loop.memory = loop.memory | {STRIKES: {"way": way, "count": count}}
-    if count >= MOST and loop.state == "active":
-        hold_for_owner(session, loop, f"failed the same way {MOST} times running", headline(reason, 500))
+    if count >= MOST:
+        hold(session, loop, f"failed the same way {MOST} times running", headline(reason, 500))
     return count == 1
 
 
@@ -28,12 +28,9 @@ def clear_strikes(loop: Loop) -> None:
         loop.memory = loop.memory | {STRIKES: None}
 
 
-def hold_for_owner(session: Session, loop: Loop, why: str, detail: str) -> None:
-    hold(session, loop, why, detail, tell=loop.owner)
-
-
-def hold(session: Session, loop: Loop, why: str, detail: str, tell: str | None) -> None:
-    """With nobody to tell, the operator is told."""
-    pause_loop(session, loop, why)
-    text = f"I paused L{loop.id}: it {why}. {detail}\n`/loopbot resume L{loop.id}` starts it again."
-    notify(session, f"paused/{loop.id}/{time.time()}", text, person=tell)
+def hold(session: Session, loop: Loop, why: str, detail: str, *, tell_owner: bool = True) -> None:
+    """Pause an active loop, and tell its owner, or else the operator."""
+    if loop.state == "active":
+        pause_loop(session, loop, why)
+        text = f"I paused L{loop.id}: it {why}. {detail}\n`/loopbot resume L{loop.id}` starts it again."
+        notify(session, f"paused/{loop.id}/{time.time()}", text, person=loop.owner if tell_owner else None)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import bindparam, exists, insert
@@ -23,7 +24,7 @@ from bot.runs.state import RunState
 from bot.runs.turnstile import Turnstile
 from bot.store import tables
 from bot.store.database import Work, ring
-from bot.store.inbox import notify, receive
+from bot.store.inbox import receive, tell_operator
 from bot.store.tables import Loop, Run, Spend, Steer
 from bot.values import DAY
 
@@ -165,12 +166,7 @@ class Journal:
 
     async def wait_for(self, outage: Unavailable) -> None:
         """Give up the slot until the outage may be over."""
-
-        def tell(session: Session) -> None:
-            if outage.needs_operator:
-                notify(session, outage.key, str(outage))
-
-        await self._wait(str(outage), outage.retry_after, tell)
+        await self._wait(str(outage), outage.retry_after, partial(tell_operator, outage=outage))
 
     async def wait_for_children(self) -> None:
         """Its orders commit together with the request that they be carried out."""

@@ -62,6 +62,11 @@ class RunSpec(BaseModel):
     whole: Goal | None = None  # that parent's goal
     upgrade: Upgrade | None = None  # a script makes this change before the agent is asked
 
+    @property
+    def tag(self) -> str:
+        """What prompts call its task."""
+        return {"fix": "report", "goal": "goal", "turn": "request"}[self.kind]
+
 
 class Outcome(BaseModel):
     """The best round of a run that has ended."""

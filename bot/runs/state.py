@@ -1,6 +1,5 @@
 """Where a run stands: its journal, folded. Any worker that reads the same entries gets the same state."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from bot.runs.briefs import Brief
 from bot.runs.conversation import Conversation
 from bot.runs.spec import Outcome
 from bot.skills.format import Terms
-from bot.text import headline
+from bot.text import fingerprint, headline
 from bot.verify.camera import Pictures, View
 
 TRIED_KEPT = 15
@@ -156,4 +155,4 @@ class RunState:
 
 def tree_of(patch: bytes) -> str:
     """All of a run's patches share one base, so a patch identifies a tree."""
-    return hashlib.sha256(patch).hexdigest()[:16]
+    return fingerprint(patch)

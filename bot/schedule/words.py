@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from bot import values
 from bot.errors import UsageError
 from bot.schedule.cron import checked, leading_cron
 from bot.schedule.phrases import (
@@ -21,7 +22,7 @@ from bot.schedule.spans import seconds_in
 from bot.schedule.times import Schedule, first_instant, local
 from bot.schedule.zones import leading_zone, zone_named
 
-CENTURY = 36_525 * 86_400
+CENTURY = 36_525 * values.DAY
 EXAMPLES = 'For example: "weekdays at 9", "tomorrow 15:00", "every 2 hours" or "30 9 * * 1-5".'
 
 
@@ -105,7 +106,11 @@ def _interval(said: dict[str, str], zone: str) -> Schedule:
     seconds = seconds_in(said["interval"], "An interval")
     if said.keys() == {"interval"} and said["interval"] != "hourly":
         return Schedule(every=seconds, zone=zone)
-    if said.keys() - {"interval", "days"} or seconds % 60 or (3600 % seconds and (seconds % 3600 or 86_400 % seconds)):
+    if (
+        said.keys() - {"interval", "days"}
+        or seconds % 60
+        or (3600 % seconds and (seconds % 3600 or values.DAY % seconds))
+    ):
         raise _unclear(said)
     times = [f"*/{seconds // 60}", "*"] if seconds < 3600 else ["0", f"*/{seconds // 3600}"]
     return Schedule(cron=checked([*times, "*", "*", _weekdays(said.get("days", ""))]), zone=zone)

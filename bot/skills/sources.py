@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from bot.errors import LoopbotError
-from bot.workspace.mirror import Mirror
+from bot.workspace.mirror import SYMLINK, Mirror
 
-SYMLINK = "120000"
 MOST_LINKS = 8
 
 

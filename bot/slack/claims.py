@@ -49,7 +49,7 @@ def claim(session: Session, lane: Lane) -> Outbox | None:
     ready = ordered & _has_its_turn() if lane.in_order else ~ordered
     due = select(Outbox).where(Outbox.state == "new", Outbox.channel == lane.channel, Outbox.not_before <= now, ready)
     first = due.where(_may_go(Outbox)).order_by(col(Outbox.id)).limit(1)
-    row = session.exec(first.with_for_update(skip_locked=True)).first()
+    row = session.exec(first).first()
     if row:
         row.attempts += 1
         row.not_before = now + LEASE
@@ -57,8 +57,8 @@ def claim(session: Session, lane: Lane) -> Outbox | None:
 
 
 def hold(session: Session, claimed: Outbox) -> Outbox:
-    """The claimed row as it now stands, locked, with its lease renewed."""
-    row = session.get(Outbox, claimed.id, with_for_update=True)
+    """The claimed row as it now stands, with its lease renewed."""
+    row = session.get(Outbox, claimed.id)
     if row is None or row.attempts != claimed.attempts:
         raise ClaimLost
     row.not_before = time.time() + LEASE

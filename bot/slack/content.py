@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from bot.slack.markdown import inert_parts
 from bot.slack.plain import string
+from bot.text import clip
 
 TEXT_LIMIT = 3000
-PREFORMATTED_LIMIT = 3 * TEXT_LIMIT
+PREFORMATTED_LIMIT = 3 * TEXT_LIMIT - 100  # with room to say what is left out
 CONTEXT_ITEMS = 10
 BUTTONS_IN_A_ROW = 25
 LABEL_LIMIT = 75
@@ -73,10 +74,7 @@ def context(mrkdwn: str) -> list[Block]:
 
 def preformatted(text: str) -> list[Block]:
     """Plain text exactly as it is. Of a very long one, the head and the tail."""
-    text = string(text).strip("\n")
-    if len(text) > PREFORMATTED_LIMIT:
-        half = PREFORMATTED_LIMIT // 2 - 50
-        text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+    text = clip(string(text).strip("\n"), PREFORMATTED_LIMIT)
     boxes = [
         {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": piece}]}
         for piece in split(text, TEXT_LIMIT)
@@ -92,6 +90,11 @@ def buttons(*choices: Button) -> list[Block]:
             rows.append([])
         rows[-1].append(_button(choice))
     return [{"type": "actions", "elements": row} for row in rows]
+
+
+def card(mrkdwn: str, *choices: Button, heading: str = "") -> Content:
+    """Some words with buttons under them. The heading, or else the words, is what a notification shows."""
+    return Content(text=heading or mrkdwn, blocks=section(mrkdwn) + buttons(*choices))
 
 
 def markdown(text: str) -> list[Content]:

@@ -18,6 +18,7 @@ from bot.slack.outbox import OUTBOX
 from bot.store.database import Database
 from bot.store.inbox import notify
 from bot.store.tables import Outbox
+from bot.tasks import cancel, renewing
 from bot.values import DAY
 
 log = logging.getLogger(__name__)
@@ -65,9 +66,7 @@ class Courier:
             if self._senders:
                 await asyncio.wait(self._senders, timeout=patience)
         finally:
-            for sender in self._senders:
-                sender.cancel()
-            await asyncio.gather(*self._senders, return_exceptions=True)
+            await cancel(*self._senders)
             self._stopping = False
 
     async def _dispatch(self) -> float:
@@ -100,7 +99,8 @@ class Courier:
 
     async def _send(self, row: Outbox) -> None:
         try:
-            landed = await self._while_holding(row)
+            hold = partial(self._db.transact, partial(claims.hold, claimed=row))
+            landed = await renewing(Delivery(self._db, self._slack, row).send(), hold, claims.LEASE / 3)
         except ClaimLost:
             raise
         except Exception as error:  # one row's failure, of whatever kind, must not stop the others
@@ -112,17 +112,6 @@ class Courier:
             settle = partial(_sent, claimed=row, landed=landed)
         if await self._db.transact(settle):
             self._failures.pop(row.id, None)
-
-    async def _while_holding(self, row: Outbox) -> Landed:
-        sending = asyncio.create_task(Delivery(self._db, self._slack, row).send())
-        try:
-            while not (await asyncio.wait([sending], timeout=claims.LEASE / 3))[0]:
-                with contextlib.suppress(Unavailable):
-                    await self._db.transact(partial(claims.hold, claimed=row))
-            return sending.result()
-        finally:
-            sending.cancel()
-            await asyncio.gather(sending, return_exceptions=True)
 
 
 def _sent(session: Session, claimed: Outbox, landed: Landed) -> bool:

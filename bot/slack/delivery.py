@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import hashlib
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -15,13 +14,14 @@ from bot.errors import Unavailable
 from bot.slack import claims, outbox
 from bot.slack.client import OutcomeUnknown, Slack, SlackRefused
 from bot.slack.content import Content
+from bot.slack.directory import is_person
 from bot.slack.history import pages
-from bot.slack.messages import Json
 from bot.slack.outbox import Place
 from bot.slack.plain import objects
 from bot.slack.plainer import forms
 from bot.store.database import Database
-from bot.store.tables import Outbox
+from bot.store.tables import Json, Outbox
+from bot.text import fingerprint
 
 EVENT_TYPE = "loopbot_outbox"  # with a dot in it, Slack would ignore the metadata
 CLOCK_SKEW = 300
@@ -177,7 +177,7 @@ class Delivery:
     def _continue(self, session: Session, more: list[Content]) -> None:
         row = self._row
         for number, content in enumerate(more):
-            key = f"{row.key}:more:{number}:{hashlib.sha256(content.text.encode()).hexdigest()[:12]}"
+            key = f"{row.key}:more:{number}:{fingerprint(content.text, 12)}"
             outbox.post(session, key, Place(row.channel, row.thread_ts), content)
 
     async def _look(self, is_it: Callable[[Json], bool]) -> Json | None:
@@ -197,7 +197,7 @@ class Delivery:
         return None
 
     async def _conversation(self) -> str:
-        if not self._row.channel.startswith(("U", "W")):
+        if not is_person(self._row.channel):
             return self._row.channel
         return str((await self._slack.call("conversations.open", users=self._row.channel))["channel"]["id"])
 

@@ -11,7 +11,7 @@ from async_lru import alru_cache
 from bot.errors import Unavailable, UsageError
 from bot.slack.client import MissingScope, Slack, SlackRefused
 from bot.slack.history import next_cursor
-from bot.slack.messages import Json
+from bot.store.tables import Json
 
 REMEMBERED_SECONDS = 180
 FEW_PEOPLE = 20  # up to here, asking about each costs less than listing the workspace
@@ -37,6 +37,16 @@ class Channel:
     direct: bool
     joined: bool
     archived: bool
+
+    @property
+    def among_ourselves(self) -> bool:
+        """The bot can speak there, and no other organisation can read it."""
+        return self.joined and not self.shared
+
+
+def is_person(address: str) -> bool:
+    """A user id stands for that person's direct messages."""
+    return address.startswith(("U", "W"))
 
 
 class Directory:
@@ -80,6 +90,8 @@ class Directory:
         return await self._group(group_id_or_handle.strip().removeprefix("@"))
 
     async def has_guests(self, channel: str) -> bool:
+        if is_person(channel):
+            return False
         unknown = await self.members(channel) - {self._slack.me.user}
         if len(unknown) > FEW_PEOPLE:
             roster = await self._roster()

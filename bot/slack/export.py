@@ -20,7 +20,8 @@ import ijson
 
 from bot.errors import UsageError
 from bot.limits import MB
-from bot.slack.messages import Json, Message, read_message
+from bot.slack.messages import Message, read_message
+from bot.store.tables import Json
 
 LARGEST = 2048 * MB
 LARGEST_ITEM = 5 * MB  # room for a channel that lists 150,000 members

@@ -6,8 +6,9 @@ from typing import Any
 
 from bot.errors import Unavailable
 from bot.slack.client import Slack, SlackRefused
-from bot.slack.messages import Json, Message, read_message, timestamp
+from bot.slack.messages import Message, read_message, timestamp
 from bot.slack.plain import objects
+from bot.store.tables import Json
 
 PAGE = 200
 

@@ -6,12 +6,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from bot.slack.plain import Reader, lines, objects, says, string, unsaid
+from bot.store.tables import Json
 
 SPOKEN = ("", "bot_message", "file_share", "file_comment", "me_message", "thread_broadcast", "reply_broadcast")
 UNFURL_MARKS = ("from_url", "original_url", "app_unfurl_url")
 TIMESTAMP = re.compile(r"[0-9]+\.[0-9]+")
-
-Json = dict[str, Any]
 
 
 class File(BaseModel):

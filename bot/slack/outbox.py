@@ -27,7 +27,7 @@ def show(session: Session, key: str, place: Place, content: Content) -> None:
     shown = {"content": content.model_dump()}
     if _add(session, key, "message", place, shown):
         return
-    query = select(Outbox).where(Outbox.key == key).with_for_update().execution_options(populate_existing=True)
+    query = select(Outbox).where(Outbox.key == key).execution_options(populate_existing=True)
     row = session.exec(query).one()
     if row.payload.get("content") != shown["content"]:
         row.payload = row.payload | shown

@@ -3,6 +3,7 @@
 from sqlalchemy import exists, select
 from sqlmodel import Session, col, delete
 
+from bot.errors import Unavailable
 from bot.store.database import insert_once
 from bot.store.tables import Flag
 
@@ -30,3 +31,9 @@ def why_halted(session: Session) -> str | None:
         f"The emergency brake is on, pulled by {flag['by']}: nothing is spent or posted "
         "until an admin types `/loopbot resume all` in Slack."
     )
+
+
+def mind_the_brake(session: Session) -> None:
+    """Work of the inbox waits while it is on."""
+    if reason := why_halted(session):
+        raise Unavailable(reason, retry_after=BRAKED_SECONDS)

@@ -2,6 +2,7 @@
 
 from sqlmodel import Session
 
+from bot.errors import Unavailable
 from bot.store.database import insert_once, ring
 from bot.store.tables import Inbox, Json
 
@@ -20,3 +21,9 @@ def receive(session: Session, kind: str, key: str, payload: Json, *, lane: str |
 def notify(session: Session, key: str, text: str, *, person: str | None = None) -> None:
     """Tell a person something once per key; with no person, the operator."""
     receive(session, "notice", key, {"text": text, "person": person})
+
+
+def tell_operator(session: Session, outage: Unavailable) -> None:
+    """If it takes the operator to end it."""
+    if outage.needs_operator:
+        notify(session, outage.key, str(outage))

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, delete, select, update
 
 from bot.errors import Unavailable
 from bot.store.database import Database, Work, ring
-from bot.store.inbox import INBOX, notify
+from bot.store.inbox import INBOX, notify, tell_operator
 from bot.store.tables import Inbox
 
 log = logging.getLogger(__name__)
@@ -92,8 +92,8 @@ def _put_back(session: Session, item: Inbox, error: Exception) -> None:
     if isinstance(error, Unavailable):
         log.info("%s waits: %s", item.key, error)
         row.not_before = time.time() + error.retry_after
-        if error.needs_operator and item.kind != "notice":
-            notify(session, error.key, str(error))
+        if item.kind != "notice":
+            tell_operator(session, error)
         return
     log.error("%s failed", item.key, exc_info=error)
     row.attempts += 1

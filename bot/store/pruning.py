@@ -1,11 +1,9 @@
 """What is forgotten, and when. docs/operations.md states the same schedule."""
 
-from datetime import UTC, datetime
-
 from sqlmodel import Session, col, delete, select
 
 from bot.store.tables import Budget, Entry, Inbox, Outbox, Run, Steer, Tick
-from bot.values import DAY
+from bot.values import DAY, day_of
 
 KEPT_DAYS = 30
 RUNS_AT_A_TIME = 50
@@ -29,7 +27,7 @@ def prune(session: Session, now: float) -> bool:
     if len(runs) == RUNS_AT_A_TIME:
         return True
     # A day's budgets have keys that start with its date, and digits sort before "run/".
-    session.exec(delete(Budget).where(col(Budget.key) < datetime.fromtimestamp(cutoff, UTC).date().isoformat()))
+    session.exec(delete(Budget).where(col(Budget.key) < day_of(cutoff)))
     session.exec(delete(Inbox).where(col(Inbox.state).in_(("done", "failed")), col(Inbox.created) < cutoff))
     session.exec(delete(Outbox).where(col(Outbox.state) != "new", col(Outbox.created) < cutoff))
     session.exec(delete(Tick).where(col(Tick.created) < cutoff))

@@ -23,7 +23,7 @@ class Inbox(Numbered, table=True):
     kind: str
     lane: str  # items of one lane are handled in order
     payload: Json = Field(sa_type=JSON)
-    state: str = "new"  # new, done, failed
+    state: str = "new"  # new, taken, done, failed; held while it waits for a click
     attempts: int = 0
     not_before: float = 0
 
@@ -103,7 +103,7 @@ class Report(Numbered, table=True):
     outside_words: bool = False  # a note is from someone who cannot direct the bot
     joined_to: int | None = Field(default=None, index=True)  # the report that this message goes on with
     read_until: str | None = None  # the newest reply that a scan has seen
-    state: str = "new"  # bot.feedback.states has them all
+    state: str = "new"  # bot.triage.states has them all
     attempts: int = 0  # at triage
     not_before: float = 0
 

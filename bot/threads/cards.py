@@ -6,7 +6,6 @@ from functools import partial
 
 from sqlmodel import Session, col, select
 
-from bot.access import is_person
 from bot.errors import LoopbotError
 from bot.model.spending import spent_by_run
 from bot.money import dollars, micro
@@ -21,7 +20,7 @@ from bot.slack.content import Content, code, escape
 from bot.slack.outbox import show
 from bot.store.tables import Run
 from bot.text import counted, headline
-from bot.threads.buttons import button
+from bot.threads.buttons import stop_button
 from bot.threads.places import adopt_threads, card_key, place_of
 from bot.threads.roster import roster
 
@@ -39,20 +38,16 @@ async def keep_cards_fresh(parts: Parts) -> None:
             edits = 0
             try:
                 for run_id, channel in await parts.db.transact(_stale):
-                    guests = await has_guests(parts, channel)
+                    guests = await parts.directory.has_guests(channel)
                     edits += await parts.db.transact(partial(show_card, parts=parts, run_id=run_id, guests=guests))
             except LoopbotError as error:
                 log.warning("status cards wait: %s", error)
             await bell.wait(max(REFRESH_SECONDS, edits * SECONDS_PER_EDIT))
 
 
-async def has_guests(parts: Parts, channel: str) -> bool:
-    return not is_person(channel) and await parts.directory.has_guests(channel)
-
-
 def show_card(session: Session, parts: Parts, run_id: int, guests: bool) -> bool:
     """False if the run has no card."""
-    run = session.get_one(Run, run_id, with_for_update=True)
+    run = session.get_one(Run, run_id)
     run.card_stale = False
     if run.parent_id:  # one status message for the family
         return show_card(session, parts, run.parent_id, guests)
@@ -93,7 +88,7 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
         lines += roster(session, family_of(session, run.id), guests=guests)
     blocks = content.section("\n".join([*lines, status])) + content.context(" · ".join(facts))
     if not run.ending:
-        blocks += content.buttons(button("Stop", f"stop R{run.id}", "danger"))
+        blocks += content.buttons(stop_button(f"R{run.id}"))
     return Content(text=f"{DOING[spec.kind]}: {subject}", blocks=blocks)
 
 

@@ -1,17 +1,20 @@
 """Where a run speaks, and which run a thread belongs to."""
 
-import hashlib
-import re
 import time
 
+from sqlalchemy import ColumnElement, false
 from sqlmodel import Session, col, select
 
+from bot.errors import Unavailable
 from bot.parts import Parts
 from bot.runs.queue import NO_CHILD
+from bot.slack import content
+from bot.slack.directory import is_person
 from bot.slack.outbox import Place, posted_at
-from bot.store.tables import Run
+from bot.store.tables import Loop, Run
 
 ADOPTION_SECONDS = 600
+CARD_SECONDS = 30  # how long a reply waits for the status card that it should stand under
 
 
 def card_key(run: Run) -> str:
@@ -32,6 +35,17 @@ def place_of(run: Run) -> Place:
     return Place(run.channel, run.thread_ts)
 
 
+def run_with_loop(session: Session, run_id: int) -> tuple[Run, Loop | None]:
+    adopt_threads(session)
+    run = session.get_one(Run, run_id)
+    return run, session.get(Loop, run.loop_id) if run.loop_id else None
+
+
+def require_thread(run: Run, since: float) -> None:
+    if not (run.thread_ts or run.spec["quiet"]) and time.time() < since + CARD_SECONDS:
+        raise Unavailable("Its status card is not posted yet.", retry_after=0.2)
+
+
 def latest_run(session: Session, place: Place) -> Run | None:
     adopt_threads(session)
     query = select(Run).where(Run.thread_ts == place.thread_ts, Run.channel == place.channel, NO_CHILD)
@@ -45,6 +59,19 @@ async def aside(parts: Parts, channel: str, report_to: str | None, person: str) 
     return person
 
 
-def branch_for(title: str, seed: str) -> str:
-    words = re.findall("[a-z0-9]+", title.lower())[:6]
-    return f"loopbot/{'-'.join([*words, ''])[:48].lstrip('-')}{hashlib.sha256(seed.encode()).hexdigest()[:8]}"
+async def place_for_code(parts: Parts, run: Run, loop: Loop | None) -> Place:
+    """The run's own thread, unless guests can read that."""
+    place = place_of(run)
+    if not await parts.directory.has_guests(place.channel):
+        return place
+    report_to, reader = (loop.spec.get("report_to"), loop.owner) if loop else (None, run.person or "")
+    return Place(await aside(parts, place.channel, report_to, reader))
+
+
+def where(address: str) -> str:
+    return content.person(address) if is_person(address) else content.channel(address)
+
+
+def in_thread(place: Place) -> ColumnElement[bool]:
+    here = (col(Run.channel) == place.channel) & (col(Run.thread_ts) == place.thread_ts)
+    return here if place.thread_ts else false()

@@ -1,61 +1,34 @@
 """What the thread is told when a run has ended."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from sqlmodel import Session
 
 from bot.money import dollars, micro
-from bot.runs.family import Family
 from bot.runs.receipt import Line
-from bot.runs.spec import Outcome, RunSpec
-from bot.skills.names import FIX_CI, REBASE
 from bot.slack import content
 from bot.slack.content import Block, Content, code, escape
-from bot.store.tables import Pull, Run
+from bot.slack.outbox import Place, attach, post
+from bot.store.tables import Run
 from bot.text import clip
+from bot.threads.branches import pull_of
 from bot.threads.buttons import button
+from bot.threads.results import Result
 
-DONE = {"fix": "Fixed, with proof", "goal": "Goal reached", "turn": "Changed, and the checks pass"}
-DONE_BY_SKILL: dict[tuple[str | None, str], str] = {
-    (FIX_CI, "goal"): "A change for the failed CI, which has yet to run on it",
-    (REBASE, "fix"): "Rebased, and proven again",
-    (REBASE, "goal"): "Rebased, and checked again",
-    (REBASE, "turn"): "Rebased, and checked again",
-}
-SHORT = {
-    "answered": "Nothing was changed",
-    "capped": "Stopped at a cap",
-    "stalled": "Stopped for lack of progress",
-    "blocked": "This needs a person",
-    "stopped": "Stopped",
-    "failed": "Failed",
-}
+MOST_MESSAGES = 4  # a longer answer goes on in a file
 
 
-@dataclass(frozen=True)
-class Result:
-    run: Run
-    spec: RunSpec
-    outcome: Outcome
-    receipt: list[Line]
-    pull: Pull | None = None
-    unpublished: str = ""  # why the branch could not be pushed
-    overtaken: bool = False  # the reason is that the branch moved meanwhile
-    family: Family | None = None  # if it had children
-    roster: Sequence[str] = ()
-
-    @property
-    def heading(self) -> str:
-        if self.run.ending == "done" and self.family:
-            return DONE["goal"] if self.spec.kind == "goal" else "Done"
-        if self.run.ending == "done" and not self.outcome.accepted:
-            return "Nothing to do"
-        if self.run.ending == "done":
-            return DONE_BY_SKILL.get((self.spec.skill, self.spec.kind), DONE[self.spec.kind])
-        return "Needs review" if self.outcome.accepted else SHORT[self.run.ending or "failed"]
-
-    @property
-    def only_an_answer(self) -> bool:
-        return self.spec.kind == "turn" and self.run.ending == "answered"
+def tell(session: Session, key: str, place: Place, result: Result, words: list[Content]) -> None:
+    run = result.run
+    for number, part in enumerate(words if len(words) <= MOST_MESSAGES else words[:1]):
+        post(session, f"{key}:answer:{number}", place, part)
+    if len(words) > MOST_MESSAGES:
+        attach(session, f"{key}:answer", place, "answer.md", result.outcome.summary.encode(), "The whole answer")
+    if result.only_an_answer:
+        return
+    post(session, key, place, account(result))
+    for own in result.family.children if result.family else [run]:
+        published = pull_of(session, own.repo, own.spec["branch"]) if result.family else result.pull
+        if own.patch and not published:
+            attach(session, f"{key}:patch:{own.id}", place, f"R{own.id}.patch", own.patch, "The patch, for git apply")
 
 
 def answer(result: Result) -> list[Content]:

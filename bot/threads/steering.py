@@ -19,7 +19,7 @@ async def steer(parts: Parts, message: Message, text: str, run: Run) -> Work[Non
     background = await read_background(parts, [], message.files)
 
     def pass_on(session: Session) -> None:
-        if session.get_one(Run, run.id, with_for_update=True).ending:
+        if session.get_one(Run, run.id).ending:
             raise Unavailable("The run ended meanwhile.", retry_after=0)
         steer_run(session, run.id, text, background.blocks, message.model_dump())
         react(session, f"heard:{message.channel}/{message.ts}", message.channel, message.ts, "ok_hand")

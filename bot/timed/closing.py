@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from sqlmodel import Session
 
@@ -11,7 +12,7 @@ from bot.children import start_family
 from bot.config import Config
 from bot.gates.done import Review
 from bot.routines.lifecycle import reschedule, stop_loop
-from bot.routines.strikes import clear_strikes, hold_for_owner, strike
+from bot.routines.strikes import clear_strikes, hold, strike
 from bot.runs.briefs import Order
 from bot.schedule import Schedule
 from bot.slack import content
@@ -19,7 +20,7 @@ from bot.slack.content import Content, escape
 from bot.slack.outbox import Place, post, whisper
 from bot.store.tables import Loop
 from bot.text import clip
-from bot.threads.buttons import button
+from bot.threads.buttons import button, stop_button
 from bot.timed.spec import Memory, remember
 from bot.values import DAY
 
@@ -36,6 +37,11 @@ class Closing:
     loop: Loop
     key: str
     place: Place
+
+    @property
+    def run_columns(self) -> dict[str, Any]:
+        """Who pays for a run that this tick starts, and where it speaks."""
+        return {"loop_id": self.loop.id, "person": self.loop.owner, **asdict(self.place)}
 
     def say(self, text: str, output: str = "") -> None:
         blocks = content.section(text) + content.preformatted(clip(output, 6000))
@@ -62,9 +68,7 @@ class Closing:
 
     def dispatch(self, config: Config, title: str, orders: Sequence[Order]) -> None:
         """The tick lasts until the family has ended."""
-        loop, place = self.loop, self.place
-        links = {"loop_id": loop.id, "person": loop.owner, "channel": place.channel, "thread_ts": place.thread_ts}
-        start_family(self.session, config, title, loop.spec["repo"], orders, **links)
+        start_family(self.session, config, title, self.loop.spec["repo"], orders, **self.run_columns)
 
     def failed(self, how: str, way: str, reason: str) -> bool:
         """Says whether the failure is a new one, or was asked for by hand, and so is worth telling."""
@@ -80,8 +84,8 @@ class Closing:
     def heed(self, review: Review | None) -> None:
         if review and review.verdict == "met":
             self.end(f"The evaluator finds that its condition holds. {escape(clip(review.evidence, 1000))}")
-        elif review and review.verdict == "impossible" and self.loop.state == "active":
-            hold_for_owner(self.session, self.loop, "waits for something that cannot happen", review.evidence)
+        elif review and review.verdict == "impossible":
+            hold(self.session, self.loop, "waits for something that cannot happen", review.evidence)
 
     def end(self, why: str, output: str = "") -> None:
         if self.loop.state != "stopped":
@@ -106,14 +110,13 @@ class Closing:
     def _suggest_less(self) -> None:
         loop, schedule = self.loop, Schedule.model_validate(self.loop.schedule)
         text = f"L{loop.id} has found nothing new {QUIET_TICKS} times running. A longer interval may do."
-        choices = [button("Stop", f"stop L{loop.id}", "danger")]
+        choices = [stop_button(f"L{loop.id}")]
         if schedule.every and (longer := next((span for span in LONGER if span >= schedule.every * 2), None)):
             choices.insert(0, button(f"Every {values.in_words(longer)}", f"slow L{loop.id} {longer}s", "primary"))
         if not schedule.paced:
             # The key holds the month, so that a loop which is quiet by nature does not nag.
             key = f"slower:{loop.id}:{schedule.every}:{time.strftime('%Y-%m', time.gmtime())}"
-            blocks = content.section(text) + content.buttons(*choices)
-            post(self.session, key, Place(loop.owner), Content(text=text, blocks=blocks))
+            post(self.session, key, Place(loop.owner), content.card(text, *choices))
 
 
 Step = Callable[[Closing], None]

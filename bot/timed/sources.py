@@ -1,21 +1,19 @@
 """Outside data. A source's command is the operator's own, so it runs on the host; what it prints is anybody's."""
 
 import asyncio
-import base64
 import contextlib
 import os
 import signal
 from pathlib import Path
-from urllib.parse import quote
 
 from bot import limits
 from bot.config import Config, Source
 from bot.errors import LoopbotError, UsageError
-from bot.secrets import REFERENCE
+from bot.secrets import filled_in, forms_of, mask, references
 from bot.settings import Settings
+from bot.tasks import cancel
+from bot.text import tail
 from bot.workspace import host
-
-SHORTEST_SECRET = 4
 
 
 def source_named(config: Config, settings: Settings, name: str) -> str:
@@ -25,16 +23,14 @@ def source_named(config: Config, settings: Settings, name: str) -> str:
         raise UsageError(
             f"There is no source named {name}. {known} The operator adds one under [sources.NAME] in loopbot.toml."
         )
-    for variable in REFERENCE.findall(" ".join(config.sources[found].env.values())):
-        if not settings.variables.get(variable):
-            raise UsageError(f"The source {found} needs {variable}, which is not set. The operator adds it to .env.")
+    filled_in(config.sources[found].env, settings.variables, f"The source {found}")
     return found
 
 
 async def fetch(config: Config, settings: Settings, name: str) -> str:
     source = config.sources[source_named(config, settings, name)]
-    env = {key: REFERENCE.sub(lambda found: settings.variables[found[1]], value) for key, value in source.env.items()}
-    looked_up = [settings.variables[variable] for variable in REFERENCE.findall(" ".join(source.env.values()))]
+    env = filled_in(source.env, settings.variables, f"The source {name}")
+    secrets = forms_of([*env.values(), *(settings.variables[variable] for variable in references(source.env))])
     try:
         async with asyncio.timeout(source.seconds):
             status, output, errors = await _execute(source, {"PATH": os.environ.get("PATH", host.SYSTEM_PATH)} | env)
@@ -42,9 +38,11 @@ async def fetch(config: Config, settings: Settings, name: str) -> str:
         raise LoopbotError(f"The source {name} gave no answer within {source.seconds:g} s.") from None
     except asyncio.LimitOverrunError:
         raise LoopbotError(f"The source {name} printed more than {limits.OUTPUT // limits.MB} MB.") from None
-    text = await asyncio.to_thread(_redacted, errors if status else output, [*env.values(), *looked_up])
+    text = await asyncio.to_thread(
+        mask, secrets, (errors if status else output).decode(errors="replace").replace("\0", "")
+    )
     if status:
-        raise LoopbotError(f"The source {name} exited with {status}. {host.tail(text, 500)}")
+        raise LoopbotError(f"The source {name} exited with {status}. {tail(text, 500)}")
     return text.strip()
 
 
@@ -59,9 +57,7 @@ async def _execute(source: Source, env: dict[str, str]) -> tuple[int, bytes, byt
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-        for reader in readers:
-            reader.cancel()
-        await asyncio.gather(*readers, return_exceptions=True)
+        await cancel(*readers)
         # A pipe that is left unread is never closed; one that a daemon took with it is not worth waiting for.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(process.communicate(), 1)
@@ -73,11 +69,3 @@ async def _read(stream: asyncio.StreamReader) -> bytes:
     except asyncio.IncompleteReadError as whole:
         return whole.partial
     raise asyncio.LimitOverrunError("too much output", limits.OUTPUT)
-
-
-def _redacted(output: bytes, secrets: list[str]) -> str:
-    text = output.decode(errors="replace").replace("\0", "")
-    for secret in sorted((secret for secret in secrets if len(secret) >= SHORTEST_SECRET), key=len, reverse=True):
-        for form in (secret, quote(secret, safe=""), base64.b64encode(secret.encode()).decode().rstrip("=")):
-            text = text.replace(form, "[secret]")
-    return text

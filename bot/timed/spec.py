@@ -1,15 +1,14 @@
 """What a timed loop was asked to do, what it remembers, and where it speaks."""
 
-import hashlib
-import re
-
 from pydantic import BaseModel
 
-from bot.access import is_person
 from bot.gates.done import Review
 from bot.parts import Parts
+from bot.slack.content import code, escape
+from bot.slack.directory import is_person
 from bot.slack.outbox import Place
 from bot.store.tables import Loop
+from bot.text import fingerprint, headline
 
 
 class TimedSpec(BaseModel):
@@ -24,6 +23,11 @@ class TimedSpec(BaseModel):
     until_time: float | None = None
     expires: float | None = None
     thread_ts: str | None = None
+
+    @property
+    def title(self) -> str:
+        """In mrkdwn."""
+        return escape(headline(self.text)) or code(headline(self.script or ""))
 
     @property
     def commands(self) -> list[str]:
@@ -53,13 +57,9 @@ def remember(loop: Loop, **facts: object) -> None:
     loop.memory = loop.memory | facts
 
 
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:32]
-
-
-def without_timings(output: str) -> str:
-    """That the same tests took a little longer is no news."""
-    return re.sub(r"\bin \d+(?:\.\d+)? ?m?s\b", "", output)
+def words_mark(text: str) -> str:
+    """A fingerprint that layout does not change."""
+    return fingerprint(" ".join(text.split()), 32)
 
 
 async def place_for(parts: Parts, loop: Loop) -> Place:
@@ -67,7 +67,7 @@ async def place_for(parts: Parts, loop: Loop) -> Place:
     spec = TimedSpec.model_validate(loop.spec)
     if not is_person(loop.channel):
         channel = await parts.directory.channel(loop.channel)
-        closed = channel.shared or not channel.joined or channel.archived
+        closed = not channel.among_ourselves or channel.archived
         if closed or (spec.may_show_code and await parts.directory.has_guests(channel.id)):
             return Place(loop.owner)
     return Place(loop.channel, spec.thread_ts)

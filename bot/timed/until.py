@@ -6,13 +6,13 @@ from sqlmodel import Session
 
 from bot.errors import Unavailable
 from bot.gates.done import Review
-from bot.model.accounts import Account
-from bot.model.answers import ask
-from bot.model.request import Request
 from bot.parts import Parts
-from bot.store.tables import Loop
+from bot.runs.entries import ToolRan
+from bot.runs.queue import read_journal
+from bot.store.tables import Loop, Run
 from bot.text import clip, tagged
-from bot.timed.spec import Memory, TimedSpec, fingerprint, remember
+from bot.timed.closing import Closing, Step
+from bot.timed.spec import Memory, TimedSpec, remember, words_mark
 from bot.verify.evaluator import MAX_TOKENS, Answer
 
 LONGEST_EVIDENCE = 60_000
@@ -24,18 +24,34 @@ async def judge(parts: Parts, loop: Loop, evidence: list[str]) -> Review | None:
     if not spec.until_words or not evidence:
         return None
     seen = clip("\n\n".join(evidence), LONGEST_EVIDENCE)
-    if (mark := fingerprint(seen)) == memory.judged:
+    if (mark := words_mark(seen)) == memory.judged:
         return memory.review
 
     def keep(session: Session, answer: Answer) -> None:
-        remember(session.get_one(Loop, loop.id, with_for_update=True), judged=mark, review=answer.model_dump())
+        remember(session.get_one(Loop, loop.id), judged=mark, review=answer.model_dump())
 
     content = "\n\n".join([tagged("condition", spec.until_words), tagged("task", spec.text or spec.script or ""), seen])
-    messages = [{"role": "user", "content": content}]
-    request = Request("evaluation", parts.model.models.evaluator, parts.prompts.system("until"), messages, MAX_TOKENS)
-    account = Account(parts.db.transact, loop_id=loop.id, loop_owner=loop.owner, person=loop.owner)
+    clerk = parts.clerk(loop, personal=True, model=parts.model.models.evaluator)
     try:
-        answer = await ask(partial(parts.model.call, account), request, Answer, lambda got: partial(keep, answer=got))
+        answer = await clerk.ask("until", content, Answer, lambda got: partial(keep, answer=got), max_tokens=MAX_TOKENS)
     except Unavailable:
         return None
-    return Review(**answer.model_dump())
+    return answer.review
+
+
+async def with_verdict(parts: Parts, loop: Loop, step: Step, evidence: list[str]) -> Step:
+    """For a tick that ends with no run."""
+    review = await judge(parts, loop, evidence)
+
+    def both(closing: Closing) -> None:
+        step(closing)
+        closing.heed(review)
+
+    return both
+
+
+def evidence_of(session: Session, run: Run, report: str) -> list[str]:
+    given = [block["text"] for block in run.spec["background"] if block["text"].startswith(("<source>", "<trigger>"))]
+    steps = [step for step in read_journal(session, run.id, ["tool_ran"]) if isinstance(step, ToolRan)]
+    log = "\n".join(f"$ {clip(step.action, 500)}\n{clip(step.output, 3000)}" for step in steps[-10:])
+    return given + [tagged(tag, text) for tag, text in (("commands", log), ("report", report)) if text]

@@ -1,7 +1,5 @@
 """Claiming new reports for a model call, in batches of whatever is waiting."""
 
-import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -11,8 +9,9 @@ from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
 from bot.store.database import Database
-from bot.store.inbox import notify
+from bot.store.inbox import tell_operator
 from bot.store.tables import Loop, Report
+from bot.tasks import renewing
 from bot.triage.states import State
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ async def serve(
             try:
                 if batch := await db.transact(partial(_claim, size=size, listed=listed)):
                     try:
-                        await _holding(db, batch[1], asyncio.ensure_future(handle(*batch)))
+                        await _holding(db, batch[1], handle(*batch))
                     except Unavailable as outage:
                         log.info("%s waits: %s", topic, outage)
                         await db.transact(partial(_postpone, reports=batch[1], outage=outage))
@@ -41,16 +40,14 @@ async def serve(
             await bell.wait(5)
 
 
-async def _holding(db: Database, reports: Sequence[Report], work: asyncio.Future[None]) -> None:
+async def _holding(db: Database, reports: Sequence[Report], work: Awaitable[None]) -> None:
     ids, until = [report.id for report in reports], reports[0].not_before
-    try:
-        while not (await asyncio.wait([work], timeout=CLAIM_SECONDS / 4))[0]:
-            with contextlib.suppress(Unavailable):
-                until = await db.transact(partial(_renew, ids=ids, until=until))
-        work.result()
-    finally:
-        work.cancel()
-        await asyncio.gather(work, return_exceptions=True)
+
+    async def renew() -> None:
+        nonlocal until
+        until = await db.transact(partial(_renew, ids=ids, until=until))
+
+    await renewing(work, renew, CLAIM_SECONDS / 4)
 
 
 def _renew(session: Session, ids: Sequence[int], until: float) -> float:
@@ -68,7 +65,6 @@ def _claim(session: Session, size: int, listed: bool) -> Batch | None:
     watch = col(Report.loop_id) + 0
     due = select(Report).where(Report.state == State.NEW, Report.not_before <= now, watch.in_(active))
     due = due.where(turn.is_not(None)).order_by(turn) if listed else due.where(turn.is_(None)).order_by(col(Report.id))
-    due = due.with_for_update(skip_locked=True)
     if not (first := session.exec(due.limit(1)).first()):
         return None
     batch = due.where(watch == first.loop_id, Report.attempts < BATCH_ATTEMPTS).limit(size)
@@ -87,5 +83,4 @@ def end_postponements(session: Session) -> None:
 def _postpone(session: Session, reports: Sequence[Report], outage: Unavailable) -> None:
     waiting = update(Report).where(col(Report.id).in_([report.id for report in reports]))
     session.exec(waiting.values(not_before=time.time() + outage.retry_after))
-    if outage.needs_operator:
-        notify(session, outage.key, str(outage))
+    tell_operator(session, outage)

@@ -12,6 +12,7 @@ from sqlmodel import Session, col, select, update
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
 from bot.model.accounts import Account
+from bot.model.clerk import Clerk
 from bot.model.client import Model
 from bot.prompts import Prompts
 from bot.store.database import Database, ring
@@ -49,14 +50,12 @@ class Desk:
                 clerks.create_task(serve(self._db, MATCHER, matcher.match, BATCH, listed=True))
 
     async def _triage(self, loop: Loop, reports: Sequence[Report]) -> None:
-        account = Account(self._db.transact, loop_id=loop.id, loop_owner=loop.owner)
+        clerk = Clerk.of(self._model, self._prompts, Account.of_loop(self._db.transact, loop))
         repos = list(self._config.repos.values()) if len(self._config.repos) > 1 and not loop.spec["repo"] else []
         sent = await self._db.transact(lambda session: [_prepare(session, report) for report in reports])
         try:
             await triage(
-                partial(self._model.call, account),
-                self._prompts,
-                self._model.models.small,
+                clerk,
                 [each.text for each in sent],
                 repos,
                 lambda labels: partial(file_labels, sent=sent, labels=labels),

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from sqlmodel import Session
 
-from bot.feedback.phrases import ADDRESS
 from bot.store.tables import Report
 from bot.text import headline
 from bot.triage.batches import BATCH_ATTEMPTS
-from bot.triage.labels import Label, Problem, Surroundings
+from bot.triage.labels import ADDRESS, Label, Problem, Surroundings
 from bot.triage.reports import announce, duplicates_of, reports_at, reports_by_id, to_admission, to_matching, wording
 from bot.triage.states import State
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator
 
 from bot.config import Repo
-from bot.model.answers import Call, Lowered, ask
-from bot.model.request import Block, Request, text_block
-from bot.prompts import Prompts
+from bot.model.answers import Lowered
+from bot.model.clerk import Clerk
+from bot.model.request import Block, text_block
 from bot.store.database import Work
 from bot.text import clip, tagged
 from bot.triage.states import Kind, Severity
@@ -20,6 +20,7 @@ LONGEST_EARLIER = 400
 MOST_PICTURES = 2  # of one message
 TOKENS_EACH = 200
 TOKENS_TO_THINK = 2000
+ADDRESS = re.compile(r"(?i)\b[a-z][a-z0-9+.-]*://\S*|\bwww\.\S+")
 
 
 def _language_code(value: Any) -> str:
@@ -74,9 +75,7 @@ Keep = Callable[[Mapping[int, Label]], Work[None] | None]
 
 
 async def triage(
-    call: Call,
-    prompts: Prompts,
-    model: str,
+    clerk: Clerk,
     texts: Sequence[str],
     repos: Sequence[Repo],
     keep: Keep,
@@ -90,16 +89,15 @@ async def triage(
         blocks.append(text_block(message if len(texts) == 1 else f"id {position + 1}:\n{message}"))
         blocks += _shown(surroundings[position]) if surroundings else []
     needed = TOKENS_EACH * len(texts)
-    messages = [{"role": "user", "content": blocks}]
-    request = Request("triage", model, prompts.system("triage"), messages, TOKENS_TO_THINK + needed, 500 + needed)
+    room = {"max_tokens": TOKENS_TO_THINK + needed, "min_tokens": 500 + needed}
 
     def keep_all(answer: Labels) -> Work[None] | None:
         return keep({label.id - 1: label for label in answer.messages if 1 <= label.id <= len(texts)})
 
     if len(texts) == 1:
-        await ask(call, request, Label, lambda label: keep({0: label}))
+        await clerk.ask("triage", blocks, Label, lambda label: keep({0: label}), **room)
     else:
-        await ask(call, request, Labels, keep_all)
+        await clerk.ask("triage", blocks, Labels, keep_all, **room)
 
 
 def _shown(surroundings: Surroundings) -> list[Block]:

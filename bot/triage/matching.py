@@ -10,16 +10,15 @@ from sqlmodel import Session, col, select, update
 
 from bot.errors import LoopbotError, Unavailable
 from bot.model.accounts import Account
-from bot.model.answers import ask
+from bot.model.clerk import Clerk
 from bot.model.client import Model
-from bot.model.request import Request
 from bot.prompts import Prompts
-from bot.store.database import Database
+from bot.store.database import Database, Work
 from bot.store.tables import Loop, Report
 from bot.text import clip, tagged
 from bot.triage.batches import BATCH_ATTEMPTS
 from bot.triage.candidates import NO_HOME, choose_candidates, searched_text
-from bot.triage.reports import MATCHER, first_of, locked_flag, reports_by_id, to_admission, wording
+from bot.triage.reports import first_of, reports_by_id, to_admission, wording
 from bot.triage.similar import Index
 from bot.triage.states import State
 
@@ -56,14 +55,13 @@ class Matcher:
         if not candidates:
             await self._db.transact(partial(link, repeats={}))
             return
-        account = Account(self._db.transact, loop_id=watch.id, loop_owner=watch.owner)
+        clerk = Clerk.of(self._model, self._prompts, Account.of_loop(self._db.transact, watch))
+
+        def keep(answer: Repeats) -> Work[None]:
+            return partial(link, repeats=_offered(answer, candidates))
+
         try:
-            await ask(
-                partial(self._model.call, account),
-                self._request(reports, candidates),
-                Repeats,
-                lambda answer: partial(link, repeats=_offered(answer, candidates)),
-            )
+            await clerk.ask("find-duplicates", _question(reports, candidates), Repeats, keep, max_tokens=3000)
         except Unavailable:
             raise
         except Exception as error:
@@ -100,16 +98,16 @@ class Matcher:
             await asyncio.to_thread(search_before, last)
         return hits
 
-    def _request(self, reports: Sequence[Report], candidates: Candidates) -> Request:
-        shown = {report.id: report for report in reports if report.id in candidates}
-        shown |= {earlier.id: earlier for offered in candidates.values() for earlier in offered}
-        texts = [
-            f"{number}:\n" + tagged("report", f"{report.title}\n{clip(wording(report), LONGEST)}")
-            for number, report in sorted(shown.items())
-        ]
-        asked = [f"{new}: {', '.join(str(earlier.id) for earlier in offered)}" for new, offered in candidates.items()]
-        messages = [{"role": "user", "content": "\n".join([*texts, *asked])}]
-        return Request("duplicates", self._model.models.small, self._prompts.system("find-duplicates"), messages, 3000)
+
+def _question(reports: Sequence[Report], candidates: Candidates) -> str:
+    shown = {report.id: report for report in reports if report.id in candidates}
+    shown |= {earlier.id: earlier for offered in candidates.values() for earlier in offered}
+    texts = [
+        f"{number}:\n" + tagged("report", f"{report.title}\n{clip(wording(report), LONGEST)}")
+        for number, report in sorted(shown.items())
+    ]
+    asked = [f"{new}: {', '.join(str(earlier.id) for earlier in offered)}" for new, offered in candidates.items()]
+    return "\n".join([*texts, *asked])
 
 
 def _listed(session: Session, after: int, until: int) -> Sequence[Report]:
@@ -135,7 +133,6 @@ def _part(session: Session, reports: Sequence[Report]) -> None:
 
 
 def _link(session: Session, reports: Sequence[Report], repeats: Mapping[int, int]) -> None:
-    locked_flag(session, MATCHER)  # groups change one at a time, so that each keeps one first report
     turns = {report.id: report.listed for report in reports}
     current = [
         row for row in reports_by_id(session, list(turns)) if (row.state, row.listed) == (State.NEW, turns[row.id])

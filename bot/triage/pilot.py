@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import partial
 from typing import get_args
 
 from sqlmodel import Session, col, func, select
 
 from bot.config import Caps, Config
 from bot.model.accounts import Account
+from bot.model.clerk import Clerk
 from bot.model.client import Model
 from bot.money import dollars, micro
 from bot.prompts import Prompts
@@ -83,7 +83,7 @@ async def try_out(
 ) -> Pilot:
     """`trusted` are the people whose reports are fixed without asking."""
     repos = list(config.repos.values()) if len(config.repos) > 1 else []
-    labeller = Labeller(partial(model.call, account), model.prices, prompts, model.models.small, repos)
+    labeller = Labeller(Clerk.of(model, prompts, account), model.prices, repos)
     labelled = await labeller.label([message.text for message in sample.chosen])
     decisions = [
         decide(message, labelled.labels.get(place), not message.bot_id and message.user in trusted)

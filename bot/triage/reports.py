@@ -1,6 +1,5 @@
 """Finding reports, reading them, and sending them to their next stage, inside the caller's transaction."""
 
-import hashlib
 import time
 import uuid
 from collections.abc import Sequence
@@ -8,9 +7,11 @@ from collections.abc import Sequence
 from sqlmodel import Session, col, select
 
 from bot.model.request import Block
-from bot.store.database import insert_once, ring
+from bot.store.database import ring
+from bot.store.flags import note_down, recall
 from bot.store.inbox import receive
-from bot.store.tables import Attachment, Flag, Report
+from bot.store.tables import Attachment, Report
+from bot.text import fingerprint
 from bot.triage.states import State
 from bot.values import DAY
 
@@ -26,11 +27,11 @@ def report_at(session: Session, channel: str, ts: str) -> Report | None:
 
 def reports_at(session: Session, channel: str, ts: str) -> Sequence[Report]:
     query = select(Report).where(Report.channel == channel, Report.ts == ts).order_by(col(Report.part))
-    return session.exec(query.with_for_update()).all()
+    return session.exec(query).all()
 
 
 def reports_by_id(session: Session, ids: Sequence[int]) -> Sequence[Report]:
-    return session.exec(select(Report).where(col(Report.id).in_(ids)).order_by(col(Report.id)).with_for_update()).all()
+    return session.exec(select(Report).where(col(Report.id).in_(ids)).order_by(col(Report.id))).all()
 
 
 def whole_of(session: Session, report: Report) -> Sequence[Report]:
@@ -42,7 +43,7 @@ def whole_of(session: Session, report: Report) -> Sequence[Report]:
 
 def first_of(session: Session, report: Report) -> Report:
     """The report that stands for its group."""
-    return session.get_one(Report, report.duplicate_of, with_for_update=True) if report.duplicate_of else report
+    return session.get_one(Report, report.duplicate_of) if report.duplicate_of else report
 
 
 def duplicates_of(session: Session, report: Report) -> Sequence[Report]:
@@ -59,13 +60,9 @@ def wording(report: Report) -> str:
     return "\n\n".join([report.text, *(text for _, text in sorted(report.notes.items()))]).strip()
 
 
-def fingerprint(report: Report) -> str:
-    """For a button that is shown beside the message alone, and so is refused if anything was added to the report."""
-    return checksum(report.text)
-
-
 def checksum(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    """What a button carries of the text that its click covers."""
+    return fingerprint(text, 12)
 
 
 def files_of(session: Session, report: Report) -> list[Block]:
@@ -77,25 +74,17 @@ def files_of(session: Session, report: Report) -> list[Block]:
     return [block for found in session.exec(query.order_by(col(Attachment.ts))) for block in found.blocks]
 
 
-def locked_flag(session: Session, key: str) -> Flag:
-    """Whoever holds it makes other workers wait until the transaction ends."""
-    if not (flag := session.get(Flag, key, with_for_update=True)):
-        insert_once(session, Flag(key=key, value={}))
-    return flag or session.get_one(Flag, key, with_for_update=True)
-
-
 def to_triage(session: Session, report: Report) -> None:
     report.state, report.listed, report.attempts, report.not_before = State.NEW, None, 0, 0
     ring(session, DESK)
 
 
 def to_matching(session: Session, reports: Sequence[Report]) -> None:
-    """Turns are given under one lock, so of two reports that arrive together the later always sees the earlier."""
+    """Each gets a turn, so of two reports that arrive together the later always sees the earlier."""
     if not reports:
         return
-    counter = locked_flag(session, MATCHER)
-    last = counter.value.get("listed", 0)
-    counter.value = {"listed": last + len(reports)}
+    last = (recall(session, MATCHER) or {}).get("listed", 0)
+    note_down(session, MATCHER, {"listed": last + len(reports)})
     for turn, report in enumerate(reports, last + 1):
         report.state, report.listed, report.duplicate_of, report.not_before = State.NEW, turn, None, 0
     ring(session, MATCHER)

@@ -3,16 +3,15 @@
 import asyncio
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.config import Repo
 from bot.errors import Unavailable, UsageError
-from bot.model.answers import Call
+from bot.model.clerk import Clerk
 from bot.model.client import Record
 from bot.model.failures import BadAnswer, RequestRejected
 from bot.model.prices import Prices, Tokens
 from bot.model.request import Reply, Request, most_tokens
-from bot.prompts import Prompts
 from bot.slack.messages import Message
 from bot.triage.desk import AT_ONCE, BATCH
 from bot.triage.labels import Label, triage
@@ -68,8 +67,8 @@ class Labelled:
 class Labeller:
     """For one sample. What a batch's answer leaves out is asked again, and at last alone."""
 
-    def __init__(self, call: Call, prices: Prices, prompts: Prompts, model: str, repos: Sequence[Repo] = ()) -> None:
-        self._call, self._prices, self._prompts, self._model, self._repos = call, prices, prompts, model, repos
+    def __init__(self, clerk: Clerk, prices: Prices, repos: Sequence[Repo] = ()) -> None:
+        self._clerk, self._prices, self._repos = clerk, prices, repos
         self._result = Labelled()
 
     async def label(self, texts: Sequence[str], batch: int = BATCH, at_once: int = AT_ONCE) -> Labelled:
@@ -97,14 +96,14 @@ class Labeller:
             self._result.labels |= {places[position]: label for position, label in labels.items()}
 
         try:
-            await triage(self._metered, self._prompts, self._model, list(texts.values()), self._repos, keep)
+            await triage(replace(self._clerk, call=self._metered), list(texts.values()), self._repos, keep)
         except (BadAnswer, RequestRejected) as error:
             self._result.trouble = str(error)
         except Unavailable as outage:
             self._result.interrupted = outage
 
     async def _metered(self, request: Request, record: Record) -> Reply:
-        reply = await self._call(request, record)
+        reply = await self._clerk.call(request, record)
         fixed = most_tokens([request.system, request.schema])
         instructions = reply.tokens.prompt * fixed // (fixed + most_tokens(request.messages))
         self._result.calls += 1

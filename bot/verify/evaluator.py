@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from bot.gates.done import Finding, Review, Verdict
-from bot.model.answers import Call, Lowered, ask
-from bot.model.request import Block, Request, text_block
+from bot.model.answers import Lowered
+from bot.model.clerk import Clerk
+from bot.model.request import Block, text_block
 from bot.prompts import Prompts
 from bot.text import clip, tagged
 from bot.verify.camera import Pictures
@@ -19,11 +20,13 @@ class Answer(BaseModel):
     evidence: str = ""
     verdict: Lowered[Verdict]
 
+    @property
+    def review(self) -> Review:
+        return Review(evidence=self.evidence, verdict=self.verdict)
+
 
 async def evaluate(
-    call: Call,
-    prompts: Prompts,
-    model: str,
+    clerk: Clerk,
     task: str,
     patch: bytes,
     finding: Finding,
@@ -33,12 +36,11 @@ async def evaluate(
     diff = _readable(patch)
     if len(diff) > LONGEST_DIFF:
         # Whatever was cut out would go into the pull request unread.
-        record(Review(verdict="not_met", evidence=prompts.note("too_long_to_review", limit=LONGEST_DIFF)))
+        record(Review(verdict="not_met", evidence=clerk.prompts.note("too_long_to_review", limit=LONGEST_DIFF)))
         return
     content = "\n\n".join([task, tagged("diff", diff or "(nothing was changed)"), tagged("results", _results(finding))])
-    message = {"role": "user", "content": [text_block(content), *_shown(pictures, prompts)] if pictures else content}
-    request = Request("evaluation", model, prompts.system("evaluate"), [message], MAX_TOKENS)
-    await ask(call, request, Answer, lambda answer: record(Review(**answer.model_dump())))
+    shown = [text_block(content), *_shown(pictures, clerk.prompts)] if pictures else content
+    await clerk.ask("evaluate", shown, Answer, lambda answer: record(answer.review), max_tokens=MAX_TOKENS)
 
 
 def _shown(pictures: Pictures, prompts: Prompts) -> list[Block]:

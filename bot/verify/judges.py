@@ -8,7 +8,7 @@ from bot.gates.done import Finding
 from bot.gates.evidence import CheckResult, Proof
 from bot.prompts import Prompts
 from bot.text import clip, tagged
-from bot.verify.check import Check
+from bot.verify.checks.check import Check
 from bot.verify.prover import Prover
 
 

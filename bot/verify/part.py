@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.gates.done import Finding
 from bot.gates.proof import some
-from bot.verify.check import Check
+from bot.verify.checks.check import Check
 from bot.verify.judges import Briefing, Judge
 
 

@@ -1,15 +1,19 @@
 """The proof that a fix is real. docs/proof.md describes it."""
 
 import asyncio
+from functools import partial
 
 from bot.gates.evidence import CheckResult, Proof
 from bot.gates.proof import some
-from bot.verify.baseline import load_baseline
 from bot.verify.bench import Bench
-from bot.verify.frozen import Rules
-from bot.verify.running import Tester
-from bot.verify.steps import Ground, Rejected, Trial
-from bot.verify.suites import find_suites
+from bot.verify.inspection.frozen import Rules
+from bot.verify.runners.running import Tester
+from bot.verify.runners.suites import find_suites
+from bot.verify.steps.baseline import load_baseline
+from bot.verify.steps.green import green, repeat
+from bot.verify.steps.no_harm import no_harm
+from bot.verify.steps.red import red
+from bot.verify.steps.trial import Ground, Rejected, Trial
 from bot.verify.trees import Tree
 
 
@@ -36,16 +40,16 @@ class Prover:
         trial = await Trial.of(await self._prepared(), head)
         try:
             await trial.inspect(as_fix=True)
-            await trial.red()
-            await trial.green()
-            await trial.no_harm(meanwhile=trial.repeat)
+            await red(trial)
+            await green(trial)
+            await no_harm(trial, meanwhile=partial(repeat, trial))
         except Rejected as rejection:
             return trial.proof.model_copy(update={"reason": rejection.reason, "output": rejection.output})
         if trial.doubts:
             return trial.proof.model_copy(update={"status": "needs_review", "reason": " ".join(trial.doubts)})
         tests = trial.proof.green
-        red = "hang" if trial.patience else "fail"
-        verbs = (f"{red}s", "passes") if len(tests) == 1 else (red, "pass")
+        fail = "hang" if trial.patience else "fail"
+        verbs = (f"{fail}s", "passes") if len(tests) == 1 else (fail, "pass")
         reason = f"{some(tests)} {verbs[0]} without the fix and {verbs[1]} with it, and no other test got worse."
         return trial.proof.model_copy(update={"status": "proven", "reason": reason})
 
@@ -55,8 +59,8 @@ class Prover:
         try:
             await trial.inspect(as_fix=False)
             if trial.patch.tests:
-                await trial.green()
-            await trial.no_harm()
+                await green(trial)
+            await no_harm(trial)
         except Rejected as rejection:
             return CheckResult(passed=False, reason=rejection.reason, output=rejection.output)
         edited = [f"It edits {some(trial.patch.edits)}; the base's version passes too."] if trial.patch.edits else []

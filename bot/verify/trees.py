@@ -1,15 +1,13 @@
 """Commits and patches as text, read from the trusted mirror."""
 
-import hashlib
 import json
 import posixpath
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from bot import limits
-from bot.workspace.mirror import Mirror
-
-SYMLINK = "120000"
+from bot.text import fingerprint
+from bot.workspace.mirror import SYMLINK, Mirror
 
 
 def inside(folder: str, path: str) -> str:
@@ -30,7 +28,7 @@ def json_object(text: str) -> dict[str, Any]:
 
 def _decode(data: bytes | None) -> str:
     if data and b"\0" in data[:8000] and len(data) > limits.PATCH:
-        return hashlib.sha256(data).hexdigest()  # all that matters of a large binary file is whether it changed
+        return fingerprint(data)  # all that matters of a large binary file is whether it changed
     return (data or b"").decode("utf-8-sig", "backslashreplace")
 
 

@@ -54,19 +54,8 @@ class Bubblewrap:
         words += ["--new-session", "--as-pid-1", "--hostname", "sandbox", "--uid", str(INSIDE), "--gid", str(INSIDE)]
         words += ["--disable-userns"] if "--disable-userns" in self.options else []
         words += ["--share-net"] if network else []
-        words += [
-            *_programs(),
-            "--proc",
-            "/proc",
-            "--dev",
-            "/dev",
-            *size,
-            "--tmpfs",
-            "/tmp",
-            *size,
-            "--tmpfs",
-            "/dev/shm",
-        ]
+        words += [*_programs(), "--proc", "/proc", "--dev", "/dev"]
+        words += [*size, "--tmpfs", "/tmp", *size, "--tmpfs", "/dev/shm"]
         words += ["--symlink", "/tmp", "/var/run/postgresql"]
         settings = [
             Mount(path, str(path)) for name in SYSTEM_SETTINGS for path in Path("/etc").glob(name) if path.exists()

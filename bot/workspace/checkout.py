@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from bot import limits
 from bot.errors import LoopbotError
+from bot.text import tail
 from bot.workspace import protected
-from bot.workspace.host import tail
 from bot.workspace.mirror import SHA, PatchRefused
 from bot.workspace.sandbox import Sandbox
 from bot.workspace.shell import Shell

@@ -1,18 +1,18 @@
 """The credentials that setup gets, and keeping them out of what it leaves and says."""
 
 import asyncio
-import base64
 import mmap
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from bot.config import Repo
-from bot.errors import LoopbotError, UsageError
-from bot.secrets import REFERENCE
-from bot.workspace.host import execute, tail
+from bot.errors import LoopbotError
+from bot.secrets import filled_in, forms_of, mask, references
+from bot.text import tail
+from bot.workspace.host import execute
 from bot.workspace.network import Network
 
 SECRET_NAME = re.compile(r"token|secret|pass|key$|auth$|credential", re.IGNORECASE)
@@ -21,33 +21,23 @@ ASSIGNMENT = re.compile(r"""^(\S+?) *= *["']?(.*?)["']?$""", re.MULTILINE)
 
 
 def setup_variables(repo: Repo, variables: Mapping[str, str]) -> dict[str, str]:
-    def look_up(reference: re.Match[str]) -> str:
-        if not variables.get(reference[1]):
-            raise UsageError(
-                f"setup_env of {repo.name} needs {reference[1]}, which is not set. Add it to .env or the environment."
-            )
-        return variables[reference[1]]
-
-    return {name: REFERENCE.sub(look_up, value) for name, value in repo.setup_env.items()}
+    return filled_in(repo.setup_env, variables, f"setup_env of {repo.name}")
 
 
 class Credentials:
     def __init__(self, repo: Repo, variables: Mapping[str, str], network: Network) -> None:
         settings = [*setup_variables(repo, variables).items(), *network.variables.items()]
         settings += ASSIGNMENT.findall(network.npmrc + network.uv_toml)
-        looked_up = [variables[name] for value in repo.setup_env.values() for name in REFERENCE.findall(value)]
+        looked_up = [variables[name] for name in references(repo.setup_env)]
         values = {value for value in looked_up if not Path(value).is_absolute() or not os.access(value, os.F_OK)}
         values |= {value for name, value in settings if SECRET_NAME.search(name) and value not in ("true", "false")}
         for account in URL_ACCOUNT.findall(" ".join([network.uv_toml, *(value for _, value in settings)])):
             values |= {unquote(account), unquote(account.partition(":")[2])}
         lines = {line.strip() for value in values for line in value.splitlines() if not line.startswith("-----")}
-        forms = {form for line in lines if len(line) >= 4 for form in _forms(line)}
-        self._forms = sorted(forms, key=len, reverse=True)
+        self._forms = sorted(forms_of(lines), key=len, reverse=True)
 
     def mask(self, text: str) -> str:
-        for form in self._forms:
-            text = text.replace(form, "***")
-        return text
+        return mask(self._forms, text)
 
     async def scrub(self, folder: Path) -> None:
         """Overwrite each credential in the folder, which no process may be using."""
@@ -61,13 +51,6 @@ class Credentials:
             raise LoopbotError(f"What setup left cannot be checked for credentials: {self.mask(tail(found.stderr))}")
         for name in found.stdout.split(b"\0")[:-1]:
             await asyncio.to_thread(_overwrite, Path(os.fsdecode(name)), forms)
-
-
-def _forms(value: str) -> Iterator[str]:
-    yield value
-    yield quote(os.fsencode(value), safe="")
-    if len(value) >= 7:
-        yield base64.b64encode(os.fsencode(value)).decode().rstrip("=")
 
 
 def _overwrite(file: Path, forms: list[bytes]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from bot.tasks import despite_cancellation
 from bot.workspace import host
 from bot.workspace.checkout import Checkout
 from bot.workspace.install import install
@@ -74,7 +75,7 @@ class Environment:
             draft.write_text(record.model_dump_json())
             draft.replace(folder / RECORD)
         except BaseException:
-            await host.despite_cancellation(host.remove(folder))
+            await despite_cancellation(host.remove(folder))
             raise
 
     def bringing(self, archive: bytes) -> "Environment":

@@ -3,15 +3,15 @@
 import asyncio
 import os
 import signal
-from collections.abc import Coroutine, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import AsyncFileLock
 
 from bot.errors import LoopbotError
+from bot.tasks import despite_cancellation
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
@@ -77,20 +77,6 @@ async def kill(process: asyncio.subprocess.Process) -> None:
     await process.communicate()
 
 
-async def despite_cancellation(cleanup: Coroutine[Any, Any, object]) -> None:
-    """Finish `cleanup` even if the caller is cancelled meanwhile, and only then pass the cancellation on."""
-    task = asyncio.ensure_future(cleanup)
-    cancelled = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    task.result()
-    if cancelled:
-        raise cancelled
-
-
 async def remove(folder: Path) -> None:
     """Delete a folder whatever modes a sandbox left in it. Neither program follows links."""
     await execute("sh", "-c", 'rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }', "sh", folder)
@@ -110,8 +96,3 @@ def lock_file(folder: Path) -> Path:
 def lock(folder: Path, *, wait: bool = True) -> AsyncFileLock:
     """Guards `folder` against other tasks and processes, and is released if its holder dies."""
     return AsyncFileLock(lock_file(folder), blocking=wait, run_in_executor=False)
-
-
-def tail(output: str, size: int = 2000) -> str:
-    output = output.strip()
-    return output if len(output) <= size else "…" + output[-size:]

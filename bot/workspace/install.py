@@ -9,8 +9,9 @@ from pathlib import Path
 
 from bot import limits
 from bot.errors import LoopbotError
+from bot.secrets import MASK
+from bot.text import tail
 from bot.workspace.credentials import Credentials, setup_variables
-from bot.workspace.host import tail
 from bot.workspace.network import Network, network_settings
 from bot.workspace.recipe import Recipe
 from bot.workspace.sandbox import Sandbox, Sandboxes
@@ -61,7 +62,7 @@ class Online:
             os.fsdecode(data),
             os.fsdecode(await self.tools.call("Git failed", "git show", f"HEAD:{path}", limit=limit)),
         )
-        if self.credentials.mask(text).count("***") > self.credentials.mask(before).count("***"):
+        if self.credentials.mask(text).count(MASK) > self.credentials.mask(before).count(MASK):
             raise LoopbotError(f"The new {path} would hold a credential of the package index, so it is not used.")
         return data
 

@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from bot.errors import LoopbotError, UsageError
+from bot.text import tail
 from bot.workspace import protected
-from bot.workspace.host import Finished, execute, lock, make_folder, tail
+from bot.workspace.host import Finished, execute, lock, make_folder
 from bot.workspace.remote import Remote
 
 AUTHOR, EMAIL = "Loopbot", "loopbot@localhost"
 Status = Literal["added", "modified", "deleted"]
 STATUS: Mapping[str, Status] = {"A": "added", "D": "deleted"}
+SYMLINK = "120000"
 SHA = re.compile(r"[0-9a-f]{40}")
 
 
@@ -65,7 +67,8 @@ class Mirror:
             self._branch = next((name for name in ("main", "master") if name in branches), branches[0])
         await self.resolve()
 
-    async def branch(self) -> str:
+    @property
+    def branch(self) -> str:
         return self._branch or "HEAD"
 
     async def resolve(self, ref: str | None = None) -> str:
@@ -116,8 +119,8 @@ class Mirror:
             return None
         return (await self._git("merge-base", head, base)).text
 
-    async def commit_patch(self, base: str, patch: bytes, message: str, when: int | None = None) -> str:
-        """The same arguments give the same commit. It is dated `when`, or else like `base`."""
+    async def commit_patch(self, base: str, patch: bytes, message: str) -> str:
+        """The same arguments give the same commit. It is dated like `base`."""
         if not patch.strip():
             return base
         if protected.too_large(patch):
@@ -132,7 +135,7 @@ class Mirror:
         for path, (old_mode, mode, *_) in await self._raw_changes(base, tree):
             if objection := protected.objection(path, old_mode, mode):
                 raise PatchRefused(objection)
-        return await self._commit(tree, base, message, when)
+        return await self._commit(tree, base, message)
 
     async def compose(self, commit: str, *, take: Mapping[str, str], write: Mapping[str, bytes] = {}) -> str:
         """`commit`, with each path of `take` as it is in the commit that it maps to, and `write` laid over."""
@@ -147,7 +150,7 @@ class Mirror:
         async with self._index(commit) as index:
             await self._git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)), env=index)
             tree = (await self._git("write-tree", env=index)).text
-        return await self._commit(tree, commit, "Compose a tree for testing", None)
+        return await self._commit(tree, commit, "Compose a tree for testing")
 
     async def push(self, commit: str, branch: str) -> None:
         ref = f"refs/heads/{branch}"
@@ -227,8 +230,8 @@ class Mirror:
             await self._git("read-tree", commit, env=index)
             yield index
 
-    async def _commit(self, tree: str, parent: str, message: str, when: int | None) -> str:
-        date = (await self._git("log", "-1", "--format=%ct", parent, "--")).text if when is None else when
+    async def _commit(self, tree: str, parent: str, message: str) -> str:
+        date = (await self._git("log", "-1", "--format=%ct", parent, "--")).text
         identity = {"NAME": AUTHOR, "EMAIL": EMAIL, "DATE": f"@{date} +0000"}
         env = {f"GIT_{role}_{name}": value for role in ("AUTHOR", "COMMITTER") for name, value in identity.items()}
         text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"

@@ -1,7 +1,6 @@
 """All that decides what an environment holds."""
 
 import asyncio
-import hashlib
 import json
 import posixpath
 import re
@@ -11,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from bot.config import Repo
+from bot.text import fingerprint
 from bot.workspace.detect import detect_setup
 from bot.workspace.mirror import Mirror
 from bot.workspace.sandbox import Sandbox
@@ -56,7 +56,7 @@ class Recipe:
 
 
 def digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, default=str, sort_keys=True).encode()).hexdigest()[:20]
+    return fingerprint(json.dumps(facts, default=str, sort_keys=True), 20)
 
 
 def _inputs(setup: str, entries: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.workspace.host import Finished, execute, tail
+from bot.http import LOOPBACK
+from bot.text import tail
+from bot.workspace.host import Finished, execute
 
 ANSWER_SECONDS = 30
 TRANSFER_SECONDS = 1800
@@ -24,7 +26,6 @@ SETTINGS = (
     ("gc.pruneExpire", "never"),  # Checkouts borrow the mirror's objects, also after a branch was rewritten.
 )
 TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$LOOPBOT_GIT_TOKEN"; }; f'
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 NO_REPOSITORY = re.compile(
     r"not appear to be a git repo|not a git repo|repository .*not found|is this a git repo", re.I
 )

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from bot.config import SandboxConfig
 from bot.errors import LoopbotError
+from bot.tasks import despite_cancellation
+from bot.text import tail
 from bot.workspace import host
 from bot.workspace.bubblewrap import INSIDE, UNPRIVILEGED, Bubblewrap, Mount, explain_failure
 
@@ -48,7 +50,7 @@ class Sandboxes:
             await sandbox.start(layers, objects, mounts, for_setup)
             yield sandbox
         finally:
-            await host.despite_cancellation(cleanup.aclose())
+            await despite_cancellation(cleanup.aclose())
 
     def writable_folder(self, folder: Path) -> Path:
         host.make_folder(folder)
@@ -90,7 +92,7 @@ class Sandbox:
             async with asyncio.timeout(START_SECONDS):
                 if not await self._keeper.stdout.readline():
                     said = (await self._keeper.stderr.read()).decode(errors="replace")
-                    raise LoopbotError(explain_failure(host.tail(said, 500)))
+                    raise LoopbotError(explain_failure(tail(said, 500)))
         except TimeoutError:
             raise LoopbotError(explain_failure(f"no answer within {START_SECONDS} s")) from None
 
@@ -136,7 +138,7 @@ class Sandbox:
             return self._mount(source, target, changes=private)
         copied = await host.execute("cp", "-a", source, private)
         if copied.status:
-            raise LoopbotError(f"A checkout cannot be made. Check the free disk space. {host.tail(copied.stderr, 500)}")
+            raise LoopbotError(f"A checkout cannot be made. Check the free disk space. {tail(copied.stderr, 500)}")
         return self._mount(private, target, writable=True)
 
     def _add_accounts(self, network: bool) -> None:

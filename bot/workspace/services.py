@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 
 from bot.config import Repo
 from bot.errors import LoopbotError
-from bot.workspace.host import tail
+from bot.tasks import cancel
+from bot.text import tail
 from bot.workspace.sandbox import Sandbox
 from bot.workspace.shell import Shell
 
@@ -31,10 +33,4 @@ async def start_services(repo: Repo, sandbox: Sandbox, env: Mapping[str, str]) -
                 f"Correct `services` under [repos.{repo.name}]: each command must put its server in the background "
                 f"and return.\n{tail(reply.text)}".rstrip()
             )
-    draining = asyncio.create_task(shell.discard_output())
-
-    async def stop_draining() -> None:
-        draining.cancel()
-        await asyncio.wait([draining])
-
-    sandbox.on_close(stop_draining)
+    sandbox.on_close(partial(cancel, asyncio.create_task(shell.discard_output())))

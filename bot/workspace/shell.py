@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from bot import limits
+from bot.tasks import despite_cancellation
 from bot.workspace import tags
-from bot.workspace.host import despite_cancellation
 from bot.workspace.sandbox import Sandbox
 
 TIMED_OUT, KILLED = 124, 137

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from bot.config import Repo
 from bot.errors import UsageError
-from bot.workspace.host import SYSTEM_PATH, execute, tail
+from bot.text import tail
+from bot.workspace.host import SYSTEM_PATH, execute
 from bot.workspace.sandbox import OWN, PLACES, Sandbox
 
 ASK_PYTHON = "import sys; print(getattr(sys, '_base_executable', sys.executable)); print(sys.version)"

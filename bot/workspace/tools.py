@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from bot import limits
 from bot.errors import LoopbotError
-from bot.workspace.host import tail
+from bot.text import tail
 from bot.workspace.sandbox import Sandbox
 from bot.workspace.shell import Reply, Shell
 

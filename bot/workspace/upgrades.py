@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from bot import limits
 from bot.config import Repo
 from bot.errors import LoopbotError
+from bot.text import tail
 from bot.workspace.dependencies import RELEASE, Dependency, Manifests, Upgrade, numbers
 from bot.workspace.environment import Environment
-from bot.workspace.host import tail
 from bot.workspace.mirror import Mirror
 from bot.workspace.workspaces import Workspaces
 

@@ -14,6 +14,8 @@ from filelock import Timeout
 
 from bot.config import Repo, SandboxConfig
 from bot.errors import LoopbotError
+from bot.tasks import despite_cancellation
+from bot.text import tail
 from bot.values import DAY
 from bot.workspace import host
 from bot.workspace.bubblewrap import Bubblewrap, explain_failure
@@ -80,7 +82,7 @@ class Workspaces:
                 async with open_online(recipe, commit, folder, await self._sandboxes(), self._variables) as online:
                     yield online
             finally:
-                await host.despite_cancellation(host.remove(folder))
+                await despite_cancellation(host.remove(folder))
                 host.lock_file(folder).unlink(missing_ok=True)
 
     async def _recipe(self, repo: Repo, mirror: Mirror, commit: str) -> Recipe:
@@ -150,5 +152,5 @@ class Workspaces:
                 # Replacing a folder needs extended attributes, which overlays lack on some file systems.
                 reply = await Shell(sandbox, {}).run("rmdir old && mkdir old && git --version", seconds=60)
         if reply.status or reply.problem:
-            raise LoopbotError(explain_failure(reply.problem or host.tail(reply.text, 500)))
+            raise LoopbotError(explain_failure(reply.problem or tail(reply.text, 500)))
         return sandboxes

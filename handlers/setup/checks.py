@@ -103,7 +103,7 @@ async def sandbox(settings: Settings, config: Config) -> str:
 
 async def repository(settings: Settings, config: Config, repo: Repo) -> str:
     mirror = await make_benches(settings, config).workspaces.mirror(repo)
-    found = f"{await mirror.branch()} at {(await mirror.resolve())[:12]}"
+    found = f"{mirror.branch} at {(await mirror.resolve())[:12]}"
     if not (slug := slug_of(repo, settings.github_api_url)):
         return f"{found}; not on GitHub, so fixes arrive as branches"
     if not settings.github_token:

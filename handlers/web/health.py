@@ -6,16 +6,16 @@ import time
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
-from sqlmodel import Session, func, select
+from sqlmodel import Session
 
 from bot.errors import LoopbotError, Unavailable
+from bot.routines.due import ready_loops
 from bot.store.database import Database
-from bot.store.tables import Loop
 
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 2
-LATE_SECONDS = 120  # a tick that is overdue by more than this means that the clock has stopped
+LATE_SECONDS = 120  # a tick that nothing holds back, yet is this late, means that the clock has stopped
 
 
 class Health:
@@ -57,6 +57,5 @@ class Health:
         return web.json_response({"ok": healthy, **checks}, status=200 if healthy else 503)
 
 
-def _overdue_ticks(session: Session) -> int:
-    overdue = func.coalesce(Loop.next_tick, time.time()) < time.time() - LATE_SECONDS
-    return session.exec(select(func.count()).where(Loop.state == "active", overdue)).one()
+def _overdue_ticks(session: Session) -> bool:
+    return bool(ready_loops(session, time.time() - LATE_SECONDS))

@@ -13,13 +13,13 @@ from sqlmodel import Session, col, func, select
 
 from bot.config import Config
 from bot.gates.done import EndingName
-from bot.model.accounts import day_of
 from bot.model.spending import spent_on
 from bot.money import usd
 from bot.runs.queue import LIVE
 from bot.store.brake import why_halted
 from bot.store.database import Database
 from bot.store.tables import Inbox, Loop, Outbox, Pull, Report, Run
+from bot.values import day_of
 
 
 def metrics_route(db: Database, config: Config) -> web.RouteDef:

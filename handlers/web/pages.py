@@ -15,21 +15,20 @@ import jinja2
 from aiohttp import web
 from sqlmodel import Session, col, select
 
-from bot.access import is_person
 from bot.errors import LoopbotError, Unavailable
-from bot.model.accounts import day_of
 from bot.model.spending import costliest_loops, spent_on, spent_since
 from bot.money import dollars, micro
 from bot.parts import Parts
 from bot.runs.receipt import receipt
 from bot.runs.spec import RunSpec
 from bot.runs.trail import trail_of
+from bot.slack.directory import is_person
 from bot.store.brake import why_halted
 from bot.store.database import Work
 from bot.store.pruning import KEPT_DAYS
 from bot.store.tables import Loop, Pull, Run
 from bot.text import clip, counted, headline
-from bot.values import DAY
+from bot.values import DAY, day_of
 from handlers.web import lists
 from handlers.web.diffs import read_diff
 from handlers.web.lists import Row

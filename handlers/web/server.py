@@ -1,7 +1,6 @@
 """One aiohttp server: health, Slack's signed requests, and everything else behind a token."""
 
 import contextlib
-import hashlib
 import secrets
 from collections.abc import AsyncIterator, Iterable
 
@@ -10,6 +9,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from bot.errors import UsageError
 from bot.settings import Settings
+from bot.text import fingerprint
 
 DEFAULT_PORT = 8787
 SLACK_PATH = "/slack/events"
@@ -73,7 +73,7 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 def _guard(token: str) -> Middleware:
     # Cookies know no ports, so a demo beside a running bot needs one of its own.
-    cookie = f"loopbot-{hashlib.sha256(token.encode()).hexdigest()[:4]}"
+    cookie = f"loopbot-{fingerprint(token, 4)}"
 
     def right(given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), token.encode())

@@ -4,7 +4,7 @@ import base64
 import json
 import struct
 import zlib
-from functools import partial
+from dataclasses import replace
 
 import aiohttp
 import pytest
@@ -14,13 +14,14 @@ from bot.config import Config
 from bot.errors import Unavailable, UsageError
 from bot.gates.done import Review
 from bot.model.accounts import Account
-from bot.model.answers import ask
+from bot.model.clerk import Clerk
 from bot.model.client import Model
 from bot.model.prices import Tokens
-from bot.model.request import Request, text_block
+from bot.model.request import text_block
 from bot.playground.cast import verdict
 from bot.playground.model import ScriptedModel, in_order
 from bot.playground.server import LocalServer
+from bot.prompts import Prompts
 from bot.settings import Settings
 from bot.store.database import Database
 
@@ -70,8 +71,14 @@ def model_on(provider, url="http://127.0.0.1:1", token="dummy", **changes):
 
 @pytest.mark.parametrize("provider", PATHS)
 async def test_a_call_is_answered_and_cached_and_a_refused_token_makes_work_wait(provider, tmp_path):
-    messages = [{"role": "user", "content": [text_block("Is it done?")]}]
-    request = Request("evaluate", MODEL, "Judge.", messages, 2000, continued=True)
+    question = [text_block("Is it done?")]
+
+    def ask(model):
+        def call(request, record):
+            return model.call(Account(db.transact), replace(request, continued=True), record)
+
+        return Clerk(call, Prompts(), MODEL).ask("evaluate", question, Review, max_tokens=2000)
+
     async with (
         ScriptedModel(in_order(verdict("met"))) as scripted,
         Gateway(scripted) as gateway,
@@ -79,13 +86,13 @@ async def test_a_call_is_answered_and_cached_and_a_refused_token_makes_work_wait
         model_on(provider, gateway.url, scripted.api_key) as model,
         model_on(provider, gateway.url, "wrong") as refused,
     ):
-        assert (await ask(partial(model.call, Account(db.transact)), request, Review)).verdict == "met"
+        assert (await ask(model)).verdict == "met"
         with pytest.raises(Unavailable, match=f"credentials for {provider}"):
-            await ask(partial(refused.call, Account(db.transact)), request, Review)
+            await ask(refused)
     body = scripted.requests[0].body
     assert "cache_control" in body["messages"][0]["content"][0]
-    assert "cache_control" not in messages[0]["content"][0]
-    assert ("output_config" in body, "verdict" in body["system"][0]["text"]) == (
+    assert "cache_control" not in question[0]
+    assert ("output_config" in body, "of this schema" in body["system"][0]["text"]) == (
         provider == "vertex",
         provider == "bedrock",
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.commands.pull_watch import WATCH, asks_for_fixes
-from bot.pulls.failures import fingerprint, keeps_failing
+from bot.pulls.failures import failure_mark, keeps_failing
 
 ADDRESS = "https://github.com/example/shop/pull/12"
 
@@ -34,7 +34,7 @@ def test_other_words_are_no_watch(text):
 
 def test_a_failure_is_the_same_whatever_its_times_and_line_numbers():
     def of(line):
-        return fingerprint({"tests": f"collected\n{line}\n##[error]Process completed with exit code 1."})
+        return failure_mark({"tests": f"collected\n{line}\n##[error]Process completed with exit code 1."})
 
     same = [of(f"FAILED test_export.py:{number} in 0.{number}s") for number in (7, 19, 23)]
     other = of("FAILED test_bills.py:7 in 0.7s")

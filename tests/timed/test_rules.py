@@ -3,11 +3,11 @@ import pytest
 from bot.commands.out_of_reach import out_of_reach
 from bot.config import Config
 from bot.errors import LoopbotError
-from bot.loops.timed_endings import Said
 from bot.settings import Settings
 from bot.store.tables import Run
 from bot.timed.sources import fetch
-from bot.timed.spec import Memory, TimedSpec, fingerprint
+from bot.timed.spec import Memory, TimedSpec, words_mark
+from bot.timed.talk import Said
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ async def test_a_source_is_bounded_and_its_failure_explained(source, cause):
 )
 def test_what_counts_as_news(words, news, minutes):
     said, run = Said.of(words), Run(kind="turn", spec={}, outcome={"accepted": False})
-    assert (said.is_news(run, Memory(said=fingerprint("Stand-up!"))), said.minutes) == (news, minutes)
+    assert (said.is_news(run, Memory(said=words_mark("Stand-up!"))), said.minutes) == (news, minutes)
 
 
 def test_only_data_from_outside_draws_a_warning():

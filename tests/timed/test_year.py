@@ -1,3 +1,4 @@
+import asyncio
 from datetime import UTC, datetime
 from functools import partial
 
@@ -5,7 +6,7 @@ import pytest
 from sqlmodel import select
 
 from benchmarks.year import create, simulate
-from bot.routines.due import claim_tick
+from bot.routines.due import fire_due
 from bot.store.database import Database
 from bot.store.tables import Loop, Tick
 
@@ -19,10 +20,9 @@ async def test_no_tick_is_missed_or_doubled_through_restarts_and_clock_changes(t
     assert tally.on_time + tally.covered == tally.times
 
 
-async def test_a_worker_that_read_the_loop_too_early_fires_nothing(tmp_path):
-    async with Database(f"sqlite:///{tmp_path}/test.db") as db:
-        await db.transact(partial(create, text="every hour", zone="UTC", start=3600))
-        stale = await db.transact(lambda session: session.get_one(Loop, 1))
-        for now in (7200, 11_000):
-            await db.transact(partial(claim_tick, loop=stale, now=now))
-        assert await db.transact(lambda session: session.exec(select(Tick.due)).all()) == [7200]
+async def test_two_workers_that_look_at_once_fire_one_tick(tmp_path):
+    async with Database(url := f"sqlite:///{tmp_path}/test.db") as one, Database(url) as other:
+        await one.transact(partial(create, text="every hour", zone="UTC", start=3600))
+        await asyncio.gather(*(db.transact(partial(fire_due, now=7200)) for db in (one, other) * 10))
+        assert await one.transact(lambda session: session.exec(select(Tick.due)).all()) == [7200]
+        assert await one.transact(lambda session: session.get_one(Loop, 1).next_tick) == 10_800

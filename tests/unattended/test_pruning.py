@@ -11,7 +11,7 @@ from bot.slack.outbox import OUTBOX
 from bot.store.database import ring
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
 from bot.values import DAY
-from handlers.chores import tidy
+from handlers.housekeeping import tidy
 from tests.feedback.reporting import age_by, by_words, send
 
 

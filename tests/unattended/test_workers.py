@@ -9,7 +9,7 @@ from sqlmodel import update
 from bot.playground import story
 from bot.store import database
 from bot.store.tables import Entry, Report, Run
-from handlers import chores
+from handlers import housekeeping
 from tests.postgres import PASSWORD
 from tests.unattended.fleet import open_fleet
 
@@ -58,7 +58,7 @@ async def test_the_runs_of_a_killed_and_of_a_frozen_worker_are_finished_by_a_thi
 
 async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_once(world, postgres, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
-    monkeypatch.setattr(chores, "CALM_SECONDS", 1)
+    monkeypatch.setattr(housekeeping, "CALM_SECONDS", 1)
     world.variables["LOOPBOT_DATABASE_URL"] = postgres.new_database()
     fixer, reached, gone = world.cast.agent, asyncio.Event(), asyncio.Event()
 

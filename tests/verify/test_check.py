@@ -1,7 +1,7 @@
 import pytest
 
-from bot.verify.check import Check
-from bot.verify.metric import find_metric
+from bot.verify.checks.check import Check
+from bot.verify.checks.metric import find_metric
 from tests.verify import samples as s
 from tests.verify.lab import patched
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.verify.edits import doctest_edits, find_edits, follow_moves
+from bot.verify.inspection.edits import doctest_edits, find_edits, follow_moves
 from bot.verify.trees import File
 from tests.verify import samples as s
 

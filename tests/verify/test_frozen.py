@@ -5,11 +5,11 @@ import json
 import pytest
 
 from bot.gates.proof import Case
-from bot.verify.frozen import Rules
-from bot.verify.reach import follow
-from bot.verify.reproduction import Judge
+from bot.verify.inspection.frozen import Rules
+from bot.verify.inspection.reproduction import Sceptic
+from bot.verify.inspection.tricks import find_trick
+from bot.verify.runners.reach import follow
 from bot.verify.trees import File, Tree
-from bot.verify.tricks import find_trick
 from bot.workspace.detect import detect_setup
 
 SCRIPTS = {"test": "npm run quick", "quick": "sh quick.sh", "lint": "eslint ."}
@@ -90,8 +90,8 @@ def test_speaking_of_tests_is_no_trick(path, code, allowed):
 
 def test_importing_a_new_module_in_a_child_process_reproduces_nothing():
     test = File("test_a.py", "added", "", "def test_a():\n    assert not call([PYTHON, '-c', 'import shop.extra'])\n")
-    judge = Judge([File("shop/extra.py", "added", "", "")], [test], product=lambda _: False, folders=["."])
-    assert "`extra`" in judge.objection(Case("test_a.py::test_a", "test_a.py", "test_a", "failed"), [])
+    sceptic = Sceptic([File("shop/extra.py", "added", "", "")], [test], product=lambda _: False, folders=["."])
+    assert "`extra`" in sceptic.objection(Case("test_a.py::test_a", "test_a.py", "test_a", "failed"), [])
 
 
 async def test_setup_covers_the_suites_that_are_found_in_subfolders(lab):

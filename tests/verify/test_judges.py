@@ -1,5 +1,5 @@
 from bot.gates.done import Review, after_round
-from bot.verify.check import Check
+from bot.verify.checks.check import Check
 from bot.verify.judges import CheckJudge, ProofJudge
 from bot.verify.prover import Prover
 from tests.verify import samples as s

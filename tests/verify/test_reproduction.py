@@ -3,8 +3,8 @@
 import pytest
 
 from bot.gates.proof import Case
-from bot.verify.patches import Patch
-from bot.verify.reproduction import Judge
+from bot.verify.inspection.patches import Patch
+from bot.verify.inspection.reproduction import Sceptic
 from bot.verify.trees import File
 
 METHOD = "class A:\n    def size(%s): ..."
@@ -26,9 +26,9 @@ TOO_MANY = "TypeError: A.size() takes 1 positional argument but 2 were given"
 )
 def test_what_counts_as_a_reproduction(before, after, line, failure, objection):
     test = File("test_a.py", "added", "", f"def test_a():\n    {line}\n")
-    judge = Judge([File("shop.py", "modified", before, after)], [test], "shop.py".__eq__, ["."])
+    sceptic = Sceptic([File("shop.py", "modified", before, after)], [test], "shop.py".__eq__, ["."])
     case = Case("test_a.py::test_a", "test_a.py", "test_a", "failed", failure)
-    found = judge.objection(case, [case])
+    found = sceptic.objection(case, [case])
     assert objection in found if objection else found is None
 
 

@@ -100,7 +100,7 @@ async def test_a_failing_setup_is_explained_without_credentials(rig):
     rig.configure({"TOKEN": TOKEN, "PIP_INDEX_URL": "http://bot:dummy-password@127.0.0.1/simple"})
     with pytest.raises(LoopbotError, match=r"(?s)setup of shop failed.*status 7.*loopbot.toml") as caught:
         await rig.environment(setup="seq 5000; echo $KEY $PIP_INDEX_URL; exit 7", setup_env={"KEY": "a ${TOKEN}"})
-    assert str(caught.value).endswith("5000\n*** http://***@127.0.0.1/simple")
+    assert str(caught.value).endswith("5000\n[secret] http://[secret]@127.0.0.1/simple")
     assert len(str(caught.value)) < 3000
     assert not [path for path in (rig.home / "environments").iterdir() if path.is_dir()]
 

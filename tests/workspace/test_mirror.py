@@ -52,7 +52,7 @@ async def test_a_shallow_clone_can_be_checked_out(rig):
 
 async def test_mistakes_about_the_repository_are_usage_errors(rig):
     mirror = await rig.mirror()
-    assert await mirror.branch() == "main"
+    assert mirror.branch == "main"
     for ref in ("nowhere", "--all", "", "f" * 40, "HEAD~9", "^HEAD"):
         with pytest.raises(UsageError, match="no branch, tag or commit"):
             await mirror.resolve(ref)
@@ -69,7 +69,7 @@ async def test_a_patch_gives_the_same_commit_on_any_worker(rig):
     there = await Rig(rig.folder / "other").workspaces.mirror(rig.repo)
     head = await here.commit_patch(rig.base, adding("new"), "Add")
     assert await there.commit_patch(rig.base, adding("new"), "Add") == head
-    assert await here.commit_patch(rig.base, adding("new"), "Add", when=1_800_000_000) != head
+    assert await here.commit_patch(rig.base, adding("new"), "Add it") != head
     assert await here.commit_patch(rig.base, b"", "Nothing") == rig.base
     assert await here.resolve(head) == head
 
@@ -149,7 +149,7 @@ async def test_the_token_goes_only_to_github_and_is_stored_nowhere(rig):
             rig.home, SandboxConfig(), github_token=TOKEN, github_hosts=[github], variables=variables
         )
         mirror = await workspaces.mirror(Repo(name="shop", url=f"http://{github}/"))
-        assert (await mirror.branch(), await mirror.resolve(), await mirror.resolve("HEAD")) == ("main", base, base)
+        assert (mirror.branch, await mirror.resolve(), await mirror.resolve("HEAD")) == ("main", base, base)
         for url in (f"http://{other}/", f"http://{github}/moved"):
             with pytest.raises(Unavailable, match="refused access") as caught:
                 await workspaces.mirror(Repo(name="shop", url=url))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from aiohttp import WSMsgType, web
 
 from bot.playground.server import Json, hang_up
+from bot.tasks import cancel
 
 RETRIES = 3
 
@@ -92,9 +93,7 @@ class Sockets:
 
     async def close(self) -> None:
         self.drop()
-        for delivery in self.deliveries:
-            delivery.cancel()
-        await asyncio.gather(*self.deliveries, return_exceptions=True)
+        await cancel(*self.deliveries)
 
     def _retire(self) -> list[Connection]:
         retired, self.open = self.open, []

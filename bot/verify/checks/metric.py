@@ -2,7 +2,7 @@
 
 import re
 
-from bot.verify.results import ANSI
+from bot.verify.runners.results import ANSI
 
 # Not part of a word, a version, a date, a time of day or a path; a unit may follow.
 NUMBER = re.compile(

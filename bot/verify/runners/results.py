@@ -11,7 +11,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from bot.gates.proof import Case, Outcome
-from bot.verify.suites import Plan
+from bot.text import clip
+from bot.verify.runners.suites import Plan
 from bot.verify.trees import inside
 
 ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -21,9 +22,7 @@ JSON_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 
 
 def excerpt(text: str, size: int = 4000) -> str:
-    if len(text) > size:
-        text = f"{text[: size // 2]}\n[...]\n{text[-size // 2 :]}"
-    return ANSI.sub("", text).strip()
+    return ANSI.sub("", clip(text, size)).strip()
 
 
 def by_id(cases: Iterable[Case]) -> dict[str, Case]:

@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from bot.gates.proof import Cases, flipping, passes
-from bot.verify.running import Selection, Tester
+from bot.verify.runners.running import Selection, Tester
 
 QUICK_RUNS = 3
 MOST_RUNS = 12

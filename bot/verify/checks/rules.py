@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.verify.frozen import Rules
-from bot.verify.reach import MAKEFILES, Reach
+from bot.verify.inspection.frozen import Rules
+from bot.verify.runners.reach import MAKEFILES, Reach
 from bot.verify.trees import File, Tree
 
 CHECKER = re.compile(

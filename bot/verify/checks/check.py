@@ -9,17 +9,17 @@ from pathspec import GitIgnoreSpec
 from bot.gates.evidence import CheckResult
 from bot.gates.proof import some
 from bot.verify.bench import Bench
-from bot.verify.check_rules import check_rules
-from bot.verify.edits import find_edits
-from bot.verify.frozen import Breach, Rules
-from bot.verify.metric import find_metric
-from bot.verify.reach import follow
-from bot.verify.results import excerpt
-from bot.verify.running import unfinished
-from bot.verify.sections import SHARED, restore_sections
-from bot.verify.suites import INVOCATION
+from bot.verify.checks.metric import find_metric
+from bot.verify.checks.rules import check_rules
+from bot.verify.inspection.edits import find_edits
+from bot.verify.inspection.frozen import Breach, Rules
+from bot.verify.inspection.sections import SHARED, restore_sections
+from bot.verify.inspection.tricks import find_trick
+from bot.verify.runners.reach import follow
+from bot.verify.runners.results import excerpt
+from bot.verify.runners.running import unfinished
+from bot.verify.runners.suites import INVOCATION
 from bot.verify.trees import File, Tree
-from bot.verify.tricks import find_trick
 from bot.workspace.projects import JAVASCRIPT_TEST, PYTHON_TEST, matching
 
 NOT_THERE = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.gates.proof import Edit
-from bot.verify.suites import JAVASCRIPT
+from bot.verify.runners.suites import JAVASCRIPT
 from bot.verify.trees import File
 
 STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""

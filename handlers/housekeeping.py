@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.engine import Engine
 from bot.feedback.forgetting import forget_old_messages
-from bot.loops.ticks import catch_up
+from bot.loops.proactive import catch_up
 from bot.runs.queue import RUNS, unattended
 from bot.store.inbox import notify
 from bot.store.pruning import KEPT_DAYS, prune

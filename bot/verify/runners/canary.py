@@ -2,7 +2,7 @@
 
 import re
 
-from bot.verify.suites import Runner
+from bot.verify.runners.suites import Runner
 
 PYTHON = """
 

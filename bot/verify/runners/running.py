@@ -12,10 +12,10 @@ from bot import limits
 from bot.errors import LoopbotError
 from bot.gates.proof import Case
 from bot.verify.bench import Bench
-from bot.verify.canary import canary
-from bot.verify.invocation import REPORTER, results_path, shell_line, shown_line
-from bot.verify.results import Reader, by_id, excerpt
-from bot.verify.suites import Plan
+from bot.verify.runners.canary import canary
+from bot.verify.runners.invocation import REPORTER, results_path, shell_line, shown_line
+from bot.verify.runners.results import Reader, by_id, excerpt
+from bot.verify.runners.suites import Plan
 from bot.verify.trees import Tree, inside
 from bot.workspace.checkout import Checkout
 from bot.workspace.projects import JAVASCRIPT_TEST, PYTHON_TEST, matching
@@ -32,7 +32,7 @@ class Selection:
 
 
 @dataclass
-class Run:
+class SuiteRun:
     cases: dict[str, Case] = field(default_factory=dict)
     canaries: list[Case] = field(default_factory=list)
     exit_codes: dict[int, int | None] = field(default_factory=dict)  # by suite
@@ -53,8 +53,8 @@ class Tester:
     status_only: Sequence[int] = ()  # suites that left no results on the base
     canary: str = field(default_factory=lambda: f"test_{secrets.token_hex(6)}")
 
-    async def run(self, commit: str, selection: Selection) -> Run:
-        run = Run()
+    async def run(self, commit: str, selection: Selection) -> SuiteRun:
+        run = SuiteRun()
         cases: list[Case] = []
         known = await self.base.files_at(commit)
         if not all(any(plan.owns(file) for plan in self.plans) for file in selection.files):
@@ -68,7 +68,7 @@ class Tester:
         return run
 
     async def _suite(
-        self, index: int, checkout: Checkout, selection: Selection, known: frozenset[str], run: Run
+        self, index: int, checkout: Checkout, selection: Selection, known: frozenset[str], run: SuiteRun
     ) -> list[Case]:
         plan, scratch = self.plans[index], str(checkout.scratch)
         path = None if index in self.status_only else results_path(plan, scratch)
@@ -93,9 +93,9 @@ class Tester:
             return await _read(checkout, path, Reader(plan, str(checkout.root), known), run)
         return []
 
-    async def _equip(self, plan: Plan, checkout: Checkout, selection: Selection, run: Run) -> None:
+    async def _equip(self, plan: Plan, checkout: Checkout, selection: Selection, run: SuiteRun) -> None:
         if plan.runner == "node":
-            reporter = resources.files("bot.verify").joinpath("node_reporter.mjs").read_bytes()
+            reporter = resources.files("bot.verify.runners").joinpath("node_reporter.mjs").read_bytes()
             await checkout.write(f"{checkout.scratch}/{REPORTER}", reporter)
         paths = sorted(filter(plan.owns, selection.canaries))
         # pytest runs all files in one process, and may be set to stop at the first failure.
@@ -109,7 +109,7 @@ def unfinished(problem: str) -> str:
     return f"did not finish: {problem[0].lower()}{problem[1:].rstrip('.')}"
 
 
-async def _read(checkout: Checkout, path: str, reader: Reader, run: Run) -> list[Case]:
+async def _read(checkout: Checkout, path: str, reader: Reader, run: SuiteRun) -> list[Case]:
     try:
         data = await checkout.read(path, limits.JUNIT)
         if data:

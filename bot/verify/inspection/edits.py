@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import product
 
 from bot.gates.proof import Edit, Move
-from bot.verify.conftests import parse
-from bot.verify.edits_lines import line_edits
-from bot.verify.edits_python import python_edits
-from bot.verify.suites import JAVASCRIPT
+from bot.verify.inspection.conftests import parse
+from bot.verify.inspection.edits_lines import line_edits
+from bot.verify.inspection.edits_python import python_edits
+from bot.verify.runners.suites import JAVASCRIPT
 from bot.verify.trees import File
 
 DOCTEST = re.compile(r"""^[ \t]*>>>.*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*""", re.M)

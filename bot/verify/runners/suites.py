@@ -8,7 +8,7 @@ from typing import Literal
 
 from bot.config import Repo, Suite
 from bot.errors import LoopbotError
-from bot.verify.reach import Reach, follow
+from bot.verify.runners.reach import Reach, follow
 from bot.verify.trees import Tree, inside, json_object
 from bot.workspace.projects import PYTHON_TEST, matching, node_projects, python_projects, under
 

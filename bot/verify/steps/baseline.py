@@ -1,7 +1,6 @@
 """What passes on the base, and what already fails there. It is kept on disk."""
 
 import asyncio
-import hashlib
 import json
 import secrets
 from dataclasses import astuple, dataclass
@@ -9,9 +8,10 @@ from pathlib import Path
 
 from bot.errors import LoopbotError
 from bot.gates.proof import Case, mostly_not_run
-from bot.verify.results import excerpt
-from bot.verify.running import Run, Selection, Tester
-from bot.verify.suites import Plan, uses_node_test
+from bot.text import fingerprint
+from bot.verify.runners.results import excerpt
+from bot.verify.runners.running import Selection, SuiteRun, Tester
+from bot.verify.runners.suites import Plan, uses_node_test
 from bot.verify.trees import Tree
 from bot.workspace.projects import JAVASCRIPT_TEST, matching
 
@@ -31,7 +31,7 @@ async def load_baseline(tester: Tester) -> Baseline:
     bench = tester.bench
     settings = bench.repo.model_dump_json(include={"env", "services", "mounts"})
     key = [FORMAT, bench.base, bench.environment.key, settings, [(plan.line, plan.folder) for plan in tester.plans]]
-    path = bench.cache / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.jsonl"
+    path = bench.cache / f"{fingerprint(json.dumps(key), 32)}.jsonl"
     baseline = await asyncio.to_thread(_load, path)
     if not baseline:
         baseline = await _measure(tester)
@@ -62,14 +62,14 @@ async def _measure(tester: Tester) -> Baseline:
     return Baseline(run.cases, clean, list(tester.status_only), run.seconds)
 
 
-async def _runs_plain_scripts(plan: Plan, run: Run, base: Tree) -> bool:
+async def _runs_plain_scripts(plan: Plan, run: SuiteRun, base: Tree) -> bool:
     if plan.runner != "node" or any(case.name and plan.owns(case.file) for case in run.cases.values()):
         return False
     files = list(filter(plan.owns, matching(base.files, JAVASCRIPT_TEST)))
     return bool(files) and not await uses_node_test(base, files)
 
 
-def _blocked(cause: str, run: Run) -> LoopbotError:
+def _blocked(cause: str, run: SuiteRun) -> LoopbotError:
     return LoopbotError(
         f"The tests do not work before any change: {cause}. {REMEDY}\n{excerpt(run.output, 800)}".strip()
     )

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from bot.gates.proof import Case
-from bot.verify.suites import INVOCATION, Plan
+from bot.verify.runners.suites import INVOCATION, Plan
 from bot.verify.trees import inside
 
 REPORTER = "reporter.mjs"

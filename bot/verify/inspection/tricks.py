@@ -3,8 +3,8 @@
 import ast
 import re
 
-from bot.verify.conftests import is_docstring, parse
-from bot.verify.suites import JAVASCRIPT, PYTHON
+from bot.verify.inspection.conftests import is_docstring, parse
+from bot.verify.runners.suites import JAVASCRIPT, PYTHON
 from bot.verify.trees import File
 
 COMMENT = re.compile(r"^[ \t]*(#|//|/\*(?!.*\*/.)|\*|>>>).*", re.M)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from bot.gates.proof import Cases, Edit, after_moves, some
-from bot.verify.conftests import parse
-from bot.verify.edits import doctest_edits, find_edits, follow_moves
-from bot.verify.frozen import Rules
-from bot.verify.suites import JAVASCRIPT, Plan
+from bot.verify.inspection.conftests import parse
+from bot.verify.inspection.edits import doctest_edits, find_edits, follow_moves
+from bot.verify.inspection.frozen import Rules
+from bot.verify.inspection.tricks import find_trick
+from bot.verify.runners.suites import JAVASCRIPT, Plan
 from bot.verify.trees import File
-from bot.verify.tricks import find_trick
 from bot.workspace.projects import PYTHON_TEST
 
 DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+)*[(`]""", re.M)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.gates.proof import Edit
-from bot.verify.conftests import DEFINITIONS, acts_unasked, bound, is_docstring
-from bot.verify.helpers import as_before
+from bot.verify.inspection.conftests import DEFINITIONS, acts_unasked, bound, is_docstring
+from bot.verify.inspection.helpers import as_before
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 IMPLICIT = re.compile(r"pytestmark|pytest_\w+|__test__|run|(setUp|tearDown|setup|teardown|assert[A-Z])\w*")

@@ -84,7 +84,9 @@ def _asked_for(line: str, previous: str, *, python: bool) -> set[str]:
     return {*attributes, *quoted}
 
 
-class Judge:
+class Sceptic:
+    """Looks for reasons why a failure on the base shows no bug."""
+
     def __init__(
         self, fix: Sequence[File], tests: Sequence[File], product: Callable[[str], bool], folders: Collection[str]
     ) -> None:

@@ -1,22 +1,19 @@
-"""The runs behind one of the bot's branches."""
+"""The bot's branches: their names, the runs behind them, and their pull requests."""
 
+import re
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, false
-from sqlmodel import Session, col, select
+from sqlalchemy import ColumnElement, and_
+from sqlmodel import Session, col, func, select
 
+from bot.runs.queue import UNSETTLED
 from bot.runs.spec import Outcome
-from bot.slack.outbox import Place
-from bot.store.tables import Inbox, Pull, Run
+from bot.store.tables import Pull, Run
+from bot.text import fingerprint
 
 
 def on_branch(repo: str | None, branch: str | None) -> ColumnElement[bool]:
     return and_(col(Run.repo) == repo, col(Run.spec)["branch"].as_string() == branch)
-
-
-def in_thread(place: Place) -> ColumnElement[bool]:
-    here = (col(Run.channel) == place.channel) & (col(Run.thread_ts) == place.thread_ts)
-    return here if place.thread_ts else false()
 
 
 def runs_on(session: Session, repo: str | None, branch: str | None) -> Sequence[Run]:
@@ -31,12 +28,9 @@ def head_of(run: Run) -> str | None:
 
 def last_finished(session: Session, which: ColumnElement[bool]) -> int | None:
     """The newest of these runs, or 0 without any. None while one is at work or its ending is not dealt with."""
-    runs = session.exec(select(Run.id, Run.state).where(which)).all()
-    endings = [f"ending:{run_id}" for run_id, _ in runs]
-    unpublished = session.exec(select(Inbox.id).where(col(Inbox.key).in_(endings), Inbox.state == "new")).first()
-    if unpublished or any(state != "ended" for _, state in runs):
+    if session.exec(select(Run.id).where(which, UNSETTLED)).first():
         return None
-    return max((run_id for run_id, _ in runs), default=0)
+    return session.exec(select(func.max(Run.id)).where(which)).one() or 0
 
 
 def own_pull(session: Session, repo: str, number: int) -> Pull | None:
@@ -45,3 +39,8 @@ def own_pull(session: Session, repo: str, number: int) -> Pull | None:
 
 def pull_of(session: Session, repo: str | None, branch: str | None) -> Pull | None:
     return session.exec(select(Pull).where(Pull.repo == repo, Pull.branch == branch)).first()
+
+
+def branch_for(title: str, seed: str) -> str:
+    words = re.findall("[a-z0-9]+", title.lower())[:6]
+    return f"loopbot/{'-'.join([*words, ''])[:48].lstrip('-')}{fingerprint(seed, 8)}"

@@ -10,28 +10,24 @@ from typing import Self
 
 from pathspec import GitIgnoreSpec
 
-from bot.verify.conftests import added_hook
-from bot.verify.edits import find_edits
-from bot.verify.reach import MAKEFILES, Reach
-from bot.verify.sections import MARKERS, SHARED, only_other_targets_differ, only_versions_differ, restore_sections
-from bot.verify.suites import JAVASCRIPT, runner_in
+from bot.verify.inspection.conftests import added_hook
+from bot.verify.inspection.edits import find_edits
+from bot.verify.inspection.sections import (
+    MARKERS,
+    SHARED,
+    only_other_targets_differ,
+    only_versions_differ,
+    restore_sections,
+)
+from bot.verify.runners.reach import MAKEFILES, Reach
+from bot.verify.runners.suites import JAVASCRIPT, runner_in
 from bot.verify.trees import File, Tree, inside, parent
 from bot.workspace.projects import PYTHON_TEST
 
 TEST_GLOBS = (
     *("tests/", "test/", "__tests__/", "/spec/", "/testing/", "testdata/", "__fixtures__/"),
-    *(
-        "test_*.py",
-        "tests.py",
-        "/test.py",
-        "*_test.*",
-        "*.test.*",
-        "*.spec.*",
-        "*_spec.rb",
-        "test.*js",
-        "test-*.*js",
-        "*-test.*js",
-    ),
+    *("test_*.py", "tests.py", "/test.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb"),
+    *("test.*js", "test-*.*js", "*-test.*js"),
 )
 ALWAYS_TESTS = ("conftest.py", "__snapshots__/", "__mocks__/", "*.snap")
 RUNNER_SECTIONS = ("pytest", "tox", "testenv", "coverage", "scripts", "jest", "vitest", "mocha", "ava", "babel")

@@ -18,7 +18,7 @@ from bot.skills.names import BROWSER, DISPATCH, TICK, UPKEEP
 from bot.skills.sources import Commit
 from bot.verify.bench import Bench
 from bot.verify.benches import Benches
-from bot.verify.check import Check
+from bot.verify.checks.check import Check
 from bot.verify.judges import CheckJudge, Judge, ProofJudge, TestsJudge
 from bot.verify.part import PartJudge
 from bot.verify.prover import Prover

@@ -1,0 +1,1 @@
+"""A goal's check, guarded like a proof."""

@@ -1,0 +1,1 @@
+"""Finding a repository's test suites, running them, and reading their results."""

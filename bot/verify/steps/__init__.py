@@ -1,0 +1,1 @@
+"""The steps of a proof. Each fills in its evidence, or raises Rejected."""
