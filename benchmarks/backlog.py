@@ -6,11 +6,11 @@ import random
 import time
 import zlib
 from collections import Counter
-from pathlib import Path
 
 from sqlmodel import func, select
 
 from benchmarks.playing import SCRIPTED, open_playground
+from benchmarks.usage import pss_mib
 from bot.playground.cast import role_of
 from bot.store.inbox_worker import UNFINISHED
 from bot.store.tables import Inbox, Report, Spend
@@ -30,10 +30,6 @@ def invent(chance: random.Random, kinds: dict[str, int]) -> str:
 def label(text: str) -> dict[str, str]:
     kind, *words = text.split()
     return {"kind": kind, "title": " ".join(words[:6])}
-
-
-def resident_mb() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
 
 
 async def backlog(world: World, size: int, kinds: dict[str, int], fix: str) -> None:
@@ -57,18 +53,18 @@ async def backlog(world: World, size: int, kinds: dict[str, int], fix: str) -> N
 
     world.model.script = script
     await world.start(caps={"loop_usd": 1000, "day_usd": 1000})
-    began, cpu, memory = time.monotonic(), time.process_time(), [resident_mb()]
+    began, cpu, memory = time.monotonic(), time.process_time(), [pss_mib("self")]
     await world.slack.command(world.channel, world.member, "/loopbot", f"watch --fix {fix}")
     while not await world.parts.db.transact(finished):
         await asyncio.sleep(0.5)
-        memory.append(resident_mb())
+        memory.append(pss_mib("self"))
     seconds, cpu = time.monotonic() - began, time.process_time() - cpu
     spent = await world.parts.db.transact(lambda session: session.exec(select(func.sum(Spend.amount))).one())
     print(f"{size:,} messages in {seconds:.1f} s ({cpu:.1f} s of CPU, the stand-ins included)")
     print(
         f"{calls.total() / size * 10:.2f} model calls per 10 messages: {dict(calls)}; ${spent / 1e6:.2f} at list prices"
     )
-    print(f"resident MB at start, halfway, end: {memory[0]:.0f}, {memory[len(memory) // 2]:.0f}, {memory[-1]:.0f}")
+    print(f"MiB at start, halfway, end: {memory[0]:.0f}, {memory[len(memory) // 2]:.0f}, {memory[-1]:.0f}")
     print(f"{len(world.slack.calls_to('reactions.add')):,} reactions sent by then")
 
 

@@ -6,18 +6,17 @@ harness and says nothing of a summary's quality. Linux only.
 
 import argparse
 import asyncio
-import os
 import random
 import re
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.playing import open_playground, serving
+from benchmarks.usage import cpu_seconds, peak_mib
 from bot.digests.page import words_in
 from bot.playground.model import Reply, Request, answer_json
 from bot.playground.slack import visible_text
 from tests.digest.scripts import DAY, NUMBERED, digests, is_part, said, take_notes
-from tests.world import World, open_world
+from tests.world import World
 
 SENTENCE = "the export checkout is slow again today customer invoice we should deploy after lunch and look at logs"
 WORDS = SENTENCE.split()
@@ -43,30 +42,19 @@ def notes(request: Request) -> Reply:
     return answer_json({"themes": points, "decisions": points, "questions": points})
 
 
-def usage(pid: int) -> tuple[float, float]:
-    """CPU seconds so far, and the peak of resident memory in MB."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), int(peak) / 1024
-
-
-async def measure(count: int, folder: Path) -> str:
-    async with open_world(folder) as world:
+async def measure(count: int) -> str:
+    async with open_playground() as world:
         fill(world, count)
         asked, slack = take_notes(world, notes), world.slack
         world.config = {}
-        bot = await world.spawn("serve")
-        try:
-            await slack.connected(60)
+        async with serving(world) as fleet:
+            pid = fleet.workers[0].pid
             await slack.command(world.channel, world.member, "/loopbot", "digest")
             await world.posted(world.channel, "Digest of")
-            (cpu_before, peak_before), began = usage(bot.pid), time.perf_counter()
+            cpu_before, peak_before, began = cpu_seconds(pid), peak_mib(pid), time.perf_counter()
             await slack.command(world.channel, world.member, "/loopbot", "run L1")
             [post] = await slack.until(lambda: slack.calls_to("chat.postMessage")[1:] and digests(world), 600)
-            seconds, (cpu, peak) = time.perf_counter() - began, usage(bot.pid)
-        finally:
-            bot.terminate()
-            await bot.communicate()
+            seconds, cpu, peak = time.perf_counter() - began, cpu_seconds(pid), peak_mib(pid)
     lines = (line for part in filter(is_part, asked) for _, line in NUMBERED.findall(part.first_text))
     read = {found[1] for line in lines if "(earlier)" not in line and (found := re.search(r": (m\d+) ", line))}
     reads = sum(len(slack.calls_to(f"conversations.{method}")) for method in ("history", "replies"))
@@ -84,8 +72,7 @@ def main() -> None:
     print("| Messages | Reached the model | Time | Bot's CPU | Peak memory | Slack reads | Calls | Largest | Words |")
     print("|---" * 9 + "|")
     for count in counts:
-        with tempfile.TemporaryDirectory() as folder:
-            print(asyncio.run(measure(count, Path(folder))), flush=True)
+        print(asyncio.run(measure(count)), flush=True)
 
 
 if __name__ == "__main__":

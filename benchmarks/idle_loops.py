@@ -5,44 +5,31 @@ python -m benchmarks.idle_loops [--loops 1000] [--seconds 60]
 
 import argparse
 import asyncio
-import os
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.playing import open_playground, serving
+from benchmarks.usage import cpu_seconds
 from bot.routines.lifecycle import start_loop
 from bot.schedule import parse_when
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.tables import Loop
 from bot.timed.spec import TimedSpec
-from tests.world import open_world
 
 SCHEDULES = ("every 6 hours", "every 2 days", "@yearly", "in 3 days")
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 async def measure(count, seconds):
-    with tempfile.TemporaryDirectory() as folder:
-        async with open_world(Path(folder)) as world:
-            await add_loops(world, count)
-            bot = await world.spawn("serve")
-            try:
-                await world.slack.connected(timeout=120)
-                await asyncio.sleep(5)
-                before = cpu_seconds(bot.pid)
-                await asyncio.sleep(seconds)
-                share, began = (cpu_seconds(bot.pid) - before) / seconds, time.perf_counter()
-                await world.slack.command(world.channel, world.member, "/loopbot", "list")
-                await world.slack.until(lambda: world.slack.ephemerals)
-                print(f"{count:5,} loops: {share:.2%} of a core; list answers in {time.perf_counter() - began:.2f} s")
-            finally:
-                bot.terminate()
-                await bot.communicate()
+    async with open_playground() as world:
+        await add_loops(world, count)
+        async with serving(world) as fleet:
+            await asyncio.sleep(5)
+            before = cpu_seconds(pid := fleet.workers[0].pid)
+            await asyncio.sleep(seconds)
+            share, began = (cpu_seconds(pid) - before) / seconds, time.perf_counter()
+            await world.slack.command(world.channel, world.member, "/loopbot", "list")
+            await world.slack.until(lambda: world.slack.ephemerals)
+            print(f"{count:5,} loops: {share:.2%} of a core; list answers in {time.perf_counter() - began:.2f} s")
 
 
 async def add_loops(world, count):

@@ -6,8 +6,8 @@ The real bot answers mentions with a scripted model, and after each day's worth 
 import asyncio
 import time
 
-from benchmarks.memory import pss_mib
 from benchmarks.playing import open_playground
+from benchmarks.usage import pss_mib
 from bot.playground.model import bash, by_step, say
 from handlers.housekeeping import tidy
 from tests.feedback.reporting import age_by

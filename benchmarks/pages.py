@@ -1,6 +1,6 @@
 """How long Home and each web page take with 100,000 runs stored. Exits with 1 if one misses its target.
 
-python benchmarks/pages.py
+python -m benchmarks.pages
 """
 
 import asyncio

@@ -13,6 +13,7 @@ from bot.playground.slack import visible_text
 from bot.runs.spec import Outcome
 from bot.store.tables import Entry, Report, Run
 from tests.repos import git
+from tests.unattended.fleet import open_fleet
 from tests.world import World, open_world
 
 SCRIPTED = "The model is scripted: this shows the pipeline, not a model's skill."
@@ -51,6 +52,14 @@ async def open_playground():
         async with open_world(Path(folder)) as world:
             world.variables["VARIABLES"] = dict(os.environ)  # setup needs this machine's package index settings
             yield world
+
+
+@contextlib.asynccontextmanager
+async def serving(world: World):
+    """The bot as a process of its own, `fleet.workers[0]`."""
+    async with open_fleet(world) as fleet:
+        await fleet.start_and_wait(0)
+        yield fleet
 
 
 def host(world: World, name: str, folder: Path) -> str:

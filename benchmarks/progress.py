@@ -1,4 +1,4 @@
-"""Replays recorded agent runs through the progress gate: `python benchmarks/progress.py FILE.jsonl ...`."""
+"""Replays recorded agent runs through the progress gate: `python -m benchmarks.progress FILE.jsonl ...`."""
 
 import argparse
 import json

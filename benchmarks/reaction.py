@@ -2,30 +2,25 @@
 
 import asyncio
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
-from tests.unattended.fleet import open_fleet
-from tests.world import open_world
+from benchmarks.playing import open_playground, serving
 
 REPORTS = 200
 
 
 async def main():
-    with tempfile.TemporaryDirectory() as folder:
-        async with open_world(Path(folder)) as world, open_fleet(world) as fleet:
-            world.cast.label = lambda text: {"kind": "bug", "title": text}
-            await fleet.start_and_wait(0)
-            await world.slack.command(world.channel, world.member, "/loopbot", "watch")
-            await world.posted(world.channel, "Watching")
-            waits = []
-            # The first reports start real fixes, which run beside the rest.
-            for number in range(REPORTS):
-                reporter, began = world.slack.add_user(f"reporter{number}"), time.monotonic()
-                ts = await world.say(f"Page {number} shows an error", reporter)
-                await world.slack.until(lambda ts=ts: world.slack.reactions(world.channel, ts))
-                waits.append((time.monotonic() - began) * 1000)
+    async with open_playground() as world, serving(world):
+        world.cast.label = lambda text: {"kind": "bug", "title": text}
+        await world.slack.command(world.channel, world.member, "/loopbot", "watch")
+        await world.posted(world.channel, "Watching")
+        waits = []
+        # The first reports start real fixes, which run beside the rest.
+        for number in range(REPORTS):
+            reporter, began = world.slack.add_user(f"reporter{number}"), time.monotonic()
+            ts = await world.say(f"Page {number} shows an error", reporter)
+            await world.slack.until(lambda ts=ts: world.slack.reactions(world.channel, ts))
+            waits.append((time.monotonic() - began) * 1000)
     p95 = statistics.quantiles(waits, n=20)[-1]
     print(f"{REPORTS} reports: median {statistics.median(waits):.0f} ms, p95 {p95:.0f} ms, worst {max(waits):.0f} ms")
 

@@ -10,12 +10,11 @@ import asyncio
 import json
 import os
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.playing import open_playground, serving
 from bot.playground.model import Reply, Request, bash
-from tests.world import World, open_world, processes_with
+from tests.world import World, processes_with
 
 COMMANDS = (("/loopbot", "list"), ("/loopbot", "status R1"), ("/goal", ""), ("/loopbot", "spend"), ("/loopbot", "help"))
 SLEEP = "86400.25"  # marks the processes that a stop must end
@@ -81,18 +80,12 @@ async def measure(world: World, options: argparse.Namespace) -> dict[str, float]
 
 
 async def main(options: argparse.Namespace) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        async with open_world(Path(folder)) as world:
-            world.cast.agent = lambda request: agent(options.model_seconds, request)
-            budgets = dict.fromkeys(("run_usd", "person_usd", "day_usd"), 10_000)
-            world.config["caps"] = budgets | {"model_calls": 100_000, "runs_at_once": options.runs + 1}
-            bot = await world.spawn("serve")
-            log = asyncio.create_task(bot.communicate())
-            try:
-                print(json.dumps(await measure(world, options), indent=2))
-            finally:
-                bot.terminate()
-                await log
+    async with open_playground() as world:
+        world.cast.agent = lambda request: agent(options.model_seconds, request)
+        budgets = dict.fromkeys(("run_usd", "person_usd", "day_usd"), 10_000)
+        world.config["caps"] = budgets | {"model_calls": 100_000, "runs_at_once": options.runs + 1}
+        async with serving(world):
+            print(json.dumps(await measure(world, options), indent=2))
 
 
 if __name__ == "__main__":

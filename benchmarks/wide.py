@@ -11,21 +11,18 @@ import itertools
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from sqlmodel import update
 
 from benchmarks.idle_loops import add_loops
-from benchmarks.memory import pss_mib
+from benchmarks.playing import open_playground, serving
+from benchmarks.usage import pss_mib
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
 from bot.store.tables import Loop, Run
 from tests.pilot.exports import said, write
 from tests.postgres import free_port
-from tests.unattended.fleet import open_fleet
-from tests.world import open_world
 
 PATIENCE = 900
 PLENTY = dict.fromkeys(("run_usd", "loop_usd", "person_usd", "day_usd"), 10_000) | {"model_calls": 10_000}
@@ -42,11 +39,10 @@ print(round(worst * 1000))
 
 
 @contextlib.asynccontextmanager
-async def serving(world, found):
+async def probed(world, found):
     port = world.variables["LOOPBOT_PORT"] = str(free_port())
     world.config["caps"] = PLENTY
-    async with open_fleet(world) as fleet:
-        await fleet.start_and_wait(0)
+    async with serving(world) as fleet:
         await asyncio.sleep(1)  # on a new database, the engine takes that long to notice its queue
         pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
         probe = await asyncio.create_subprocess_exec(sys.executable, "-c", PROBE, port, **pipes)
@@ -78,7 +74,7 @@ async def repository(world, files, found):
     """A report, to its pull request; then a question about the same repository."""
     add_files(world.sample, files)
     world.config["repos"] = {"shop": story.sample_settings(world.github.add_repo("example/large", world.sample))}
-    async with serving(world, found):
+    async with probed(world, found):
         await world.slack.command(world.channel, world.member, "/loopbot", "watch")
         await shown(world, "Watching")
         with timed(found, "first report to pull request, with clone and baseline"):
@@ -92,7 +88,7 @@ async def repository(world, files, found):
 
 async def run(world, steps, found):
     world.cast.agent = by_step(*(bash(f"seq {n}000 {n}050") for n in range(1, steps + 1)), say("Counted."))
-    async with serving(world, found):
+    async with probed(world, found):
         await world.mention("count")
         await shown(world, "Counted.")
         gaps = [later.arrived - call.answered for call, later in itertools.pairwise(world.asked("agent"))]
@@ -105,7 +101,7 @@ async def thread(world, messages, found):
     for number in range(messages):
         await world.say(f"Point {number}: the export and the invoices need another look.", thread_ts=top)
     world.cast.agent = by_step(say("They plan a release."))
-    async with serving(world, found):
+    async with probed(world, found):
         with timed(found, "mention to answer"):
             await world.mention("sum this up", thread_ts=top)
             await shown(world, "They plan")
@@ -116,7 +112,7 @@ async def loops(world, count, found):
     """Every loop is due at the same moment, and each wakes the model."""
     await add_loops(world, count)
     world.config["repos"] = {}
-    async with serving(world, found) as fleet:
+    async with probed(world, found) as fleet:
         with timed(found, "list"):
             await world.slack.command(world.channel, world.member, "/loopbot", "list")
             await world.slack.until(lambda: world.slack.ephemerals, PATIENCE)
@@ -126,6 +122,29 @@ async def loops(world, count, found):
             await world.model.until(lambda: len(world.asked("agent")) >= count, PATIENCE)
             while await fleet.rows(Run, Run.state != "ended"):
                 await asyncio.sleep(0.1)
+
+
+async def buttons(world, count, found):
+    """Among that many loops: a card's buttons, and a click on Home."""
+    await add_loops(world, count)
+    slack, channel, member = world.slack, world.channel, world.member
+    world.config["repos"], world.cast.agent = {}, by_step(say("There are three TODOs."))
+    async with probed(world, found):
+        with timed(found, "/schedule to its card"):
+            await slack.command(channel, member, "/schedule", "weekdays at 9 count the TODOs")
+            card = await world.posted(channel, "count the TODOs")
+        with timed(found, "Try once now to the tick's post"):
+            await slack.click(channel, card["ts"], member, "run")
+            await shown(world, "three TODOs")
+        with timed(found, "Stop to its answer"):
+            await slack.click(channel, card["ts"], member, "stop")
+            await slack.until(lambda: "Stopped" in str(slack.ephemerals[-1:]), PATIENCE)
+        with timed(found, "opening Home"):
+            await slack.open_home(member)
+            await slack.until(lambda: slack.homes, PATIENCE)
+        with timed(found, "Pause to the new Home"):
+            await slack.click_home(member, "pause", f"pause L{count}")
+            await slack.until(lambda: f"resume L{count}" in str(slack.homes), PATIENCE)
 
 
 async def export(world, messages, found):
@@ -152,6 +171,7 @@ SIZES = {
     run: ("steps", 30, 300),
     thread: ("messages", 100, 1_000),
     loops: ("loops", 100, 1_000),
+    buttons: ("loops", 100, 1_000),
     export: ("messages", 10_000, 100_000),
     terminal: ("", 0),
 }
@@ -161,9 +181,8 @@ async def main(names):
     for measure, (unit, *sizes) in SIZES.items():
         for size in sizes if not names or measure.__name__ in names else ():
             found = []
-            with tempfile.TemporaryDirectory() as folder:
-                async with open_world(Path(folder)) as world:
-                    await measure(world, size, found)
+            async with open_playground() as world:
+                await measure(world, size, found)
             print(f"| {measure.__name__}{f', {size:,} {unit}' * bool(unit)} | {'; '.join(found)} |", flush=True)
 
 

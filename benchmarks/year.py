@@ -3,7 +3,7 @@
 It drives the bot's own `fire_due` and database, from two connections at once, with the time passed in. What should
 have fired is worked out apart from the product, by reading the wall clock of each zone minute by minute.
 
-    python benchmarks/year.py [--days 365] [--seed 1]
+    python -m benchmarks.year [--days 365] [--seed 1]
 """
 
 import argparse

@@ -1,10 +1,8 @@
 """The `loopbot` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
-import contextlib
-import gc
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 import click
 
 from bot.errors import LoopbotError, UsageError
+from handlers.loading import loading
 
 Decorator = Callable[[Any], Any]
 
@@ -21,15 +20,6 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 test = click.option(
     "--test", metavar="CMD", help="The test command; {junit} is its results file, {tests} the files to run."
 )
-
-
-@contextlib.contextmanager
-def loading() -> Iterator[None]:
-    """Modules live as long as the process. Looking for garbage among them would slow its start, and later pause it."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
 
 
 def options(*each: Decorator) -> Decorator:

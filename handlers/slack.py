@@ -51,6 +51,7 @@ def build_app(db: Database, slack: Slack, signing_secret: str = "") -> AsyncApp:
         await ack()
 
     app = AsyncApp(
+        name="loopbot",  # or Bolt reads the source of every caller to find one
         authorize=authorize,
         before_authorize=to_inbox,
         process_before_response=True,

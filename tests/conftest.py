@@ -10,6 +10,7 @@ OURS = ("ANTHROPIC_", "SLACK_", "GITHUB_", "LOOPBOT_")
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every module
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -140,7 +140,8 @@ class World:
         await self.until(lambda: self.parts.db.transact(idle))
 
     def environment(self, **variables):
-        return {name: value for name, value in (os.environ | self.variables | variables).items() if value is not None}
+        everything = os.environ | self.variables | variables
+        return {name: value for name, value in everything.items() if isinstance(value, str)}
 
     async def spawn(self, *arguments, **variables):
         """The `loopbot` command as a process of its own, in a folder that holds this world's loopbot.toml."""

@@ -16,9 +16,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.memory import pss_mib
 from benchmarks.peers.harnesses import PEERS, Loopbot, Peer, install
 from benchmarks.peers.stand_in import StandIn
+from benchmarks.usage import pss_mib
 from tests.repos import make_repo
 from tests.verify.fakes import FAKES
 

@@ -1,7 +1,12 @@
+from functools import partial
+
 import pytest
 
 from bot.commands.pull_watch import WATCH, asks_for_fixes
 from bot.pulls.failures import failure_mark, keeps_failing
+from bot.store.database import Database
+from bot.store.tables import Inbox, Run
+from bot.threads.branches import last_finished
 
 ADDRESS = "https://github.com/example/shop/pull/12"
 
@@ -42,3 +47,11 @@ def test_a_failure_is_the_same_whatever_its_times_and_line_numbers():
     assert not keeps_failing(same[:2])
     assert not keeps_failing([same[0], other, *same[1:]])
     assert of("export.py would be reformatted") != of("bills.py would be reformatted")
+
+
+@pytest.mark.parametrize(("state", "last"), [("new", None), ("taken", None), ("done", 1)])
+async def test_no_job_starts_while_the_ending_of_the_last_may_still_push(tmp_path, state, last):
+    ending = Inbox(key="ending:1", kind="ending", lane="ending:1", payload={"run": 1}, state=state)
+    async with Database(f"sqlite:///{tmp_path}/test.db") as db:
+        await db.transact(lambda session: session.add_all([Run(kind="fix", spec={}, state="ended"), ending]))
+        assert await db.transact(partial(last_finished, which=Run.kind == "fix")) == last

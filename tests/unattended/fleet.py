@@ -31,7 +31,7 @@ class Fleet:
             Path(sys.executable).with_name("loopbot"),
             "serve",
             cwd=self.world.folder,
-            env=self.world.environment(LOOPBOT_HOME=str(self.home(number)), VARIABLES=None),
+            env=self.world.environment(LOOPBOT_HOME=str(self.home(number))),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
