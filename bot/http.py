@@ -1,4 +1,4 @@
-"""What the GitHub and Slack clients share: an HTTP session, and the reading of a wait."""
+"""What the clients of GitHub, Slack and the model share: an HTTP session, and the reading of a wait."""
 
 import math
 from urllib.request import getproxies, proxy_bypass
@@ -6,20 +6,8 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from bot.errors import UsageError
-
 TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=8)
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-def api_address(api_url: str, setting: str) -> URL:
-    try:
-        url = URL(api_url.strip())
-    except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise UsageError(f"{setting} is not a web address. Start it with https://, or unset it.")
-    return url
 
 
 def open_session(api: URL) -> aiohttp.ClientSession:
@@ -31,11 +19,6 @@ def open_session(api: URL) -> aiohttp.ClientSession:
         proxy=None if direct else getproxies().get(api.scheme),
         timeout=TIMEOUT,
     )
-
-
-def is_token(token: str) -> bool:
-    """Whether it can stand in a header at all."""
-    return bool(token) and all("!" <= character <= "~" for character in token)
 
 
 def seconds(header: str | None, default: float) -> float:

@@ -1,11 +1,13 @@
 """Secrets and addresses, from the environment or .env."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Annotated
 
 from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from yarl import URL
 
 from bot.config import explain
 from bot.errors import UsageError
@@ -27,9 +29,10 @@ def _token(value: str) -> str:
 
 
 def _address(value: str) -> str:
-    if not value.startswith(("http://", "https://")):
-        raise ValueError("must start with https:// or http://")
-    return value.rstrip("/")
+    with contextlib.suppress(ValueError):  # whose words may quote a password
+        if (url := URL(value)).scheme in ("http", "https") and url.host:
+            return value.rstrip("/")
+    raise ValueError("is not a web address, so start it with https:// or unset it")
 
 
 Token = Annotated[str, AfterValidator(_token), Field(repr=False)]

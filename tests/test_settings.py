@@ -39,6 +39,9 @@ def test_env_files(tmp_path, text):
         (ENV.encode("utf-16"), "UTF-8"),
         ("SLACK_BOT_TOKEN=“xoxb-secret”", "SLACK_BOT_TOKEN"),
         ("SLACK_API_URL=slack.com", "https://"),
+        ("GITHUB_API_URL=https://", "GITHUB_API_URL.*not a web address"),
+        ("SLACK_API_URL=http://[secret", "SLACK_API_URL"),
+        ('SLACK_BOT_TOKEN="xoxb-secret\\nlines"', "SLACK_BOT_TOKEN.*no token has"),
     ],
 )
 def test_a_bad_env_file_is_explained_without_its_secrets(tmp_path, data, cause):

@@ -5,6 +5,8 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 
+from packaging.version import Version
+
 from bot.config import Config
 from bot.errors import LoopbotError, Unavailable
 from bot.prompts import Prompts
@@ -23,7 +25,7 @@ from bot.verify.judges import CheckJudge, Judge, ProofJudge, TestsJudge
 from bot.verify.part import PartJudge
 from bot.verify.prover import Prover
 from bot.verify.upgrade import UpgradeJudge, across_versions
-from bot.workspace.dependencies import Upgrade, numbers
+from bot.workspace.dependencies import Upgrade
 from bot.workspace.upgrades import bump, installed_versions
 
 log = logging.getLogger(__name__)
@@ -106,7 +108,7 @@ class Outfitter:
         except LoopbotError as error:
             raise LoopbotError(f"{upgrade.name} {upgrade.new} cannot be installed.\n{error}") from None
         version = (await installed_versions(new, commit, [upgrade])).get(upgrade)
-        if not version or numbers(version) < numbers(upgrade.new):
+        if not version or Version(version) < Version(upgrade.new):
             raise LoopbotError(
                 f"After the change, `setup` still gives {upgrade.name} {version or 'no version'}, so the tests would "
                 f"say nothing of {upgrade.new}. It must install from the repository's own files."

@@ -2,19 +2,19 @@
 
 import re
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import Any, Self
 
 import aiohttp
 import gidgethub
+from cachetools import LRUCache
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
 from bot import limits
 from bot.config import Repo
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.http import api_address, is_token, open_session, seconds
+from bot.http import open_session, seconds
 
 CACHED_ANSWERS = 1000
 PAGE = 100
@@ -42,25 +42,17 @@ class NoAccess(Unavailable):
         self.status = status
 
 
-class _Newest(OrderedDict[str, Any]):
-    def __setitem__(self, key: str, value: Any) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > CACHED_ANSWERS:
-            self.popitem(last=False)
-
-
 class GitHub:
     def __init__(self, token: str, api_url: str) -> None:
-        self._token = token.strip()
-        self._url = api_address(api_url, "GITHUB_API_URL")
+        self._token = token
+        self._url = URL(api_url)
         self._rests_until = 0.0
-        if not is_token(self._token):
-            raise UsageError("GITHUB_TOKEN is empty or holds characters that no token has. Copy it again.")
 
     async def __aenter__(self) -> Self:
         self._http = open_session(self._url)
-        self._api = GitHubAPI(self._http, "loopbot", oauth_token=self._token, cache=_Newest(), base_url=str(self._url))
+        self._api = GitHubAPI(
+            self._http, "loopbot", oauth_token=self._token, cache=LRUCache(CACHED_ANSWERS), base_url=str(self._url)
+        )
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -177,7 +169,7 @@ def _rate_limit_wait(error: gidgethub.HTTPException) -> float | None:
 
 def git_hosts(api_url: str) -> set[str]:
     """Each host[:port] whose git remotes belong to this API."""
-    api = api_address(api_url, "GITHUB_API_URL")
+    api = URL(api_url)
     host = api.host_port_subcomponent or ""
     if host == "api.github.com" or (host.startswith("api.") and host.endswith(".ghe.com")):
         return {host.removeprefix("api.")}

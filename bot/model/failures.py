@@ -7,6 +7,7 @@ import anthropic
 
 from bot.config import Provider
 from bot.errors import LoopbotError, Unavailable
+from bot.http import seconds
 
 SPEND_LIMITS = (
     anthropic.EnforcedSpendLimitReachedError,
@@ -70,17 +71,11 @@ def _diagnose_status(error: anthropic.APIStatusError, model: str) -> Failure:
         return Failure(_for_operator(text), free=True)
     if status in (400, 413, 422):
         return Failure(RequestRejected(f"The model's service rejected the request: {said}."), free=True)
+    wait = min(seconds(error.response.headers.get("retry-after"), 0), 3600)
     # An error inside a stream has status 200, and a gateway's has no type: either may follow billed work.
     free = status != 200 and (status < 500 or error.type is not None)
-    return Failure(Unavailable(f"The model's service is busy or down ({said}).", retry_after=_wait(error)), free)
+    return Failure(Unavailable(f"The model's service is busy or down ({said}).", retry_after=wait), free)
 
 
 def _for_operator(text: str) -> Unavailable:
     return Unavailable(text, retry_after=OPERATOR_WAIT, needs_operator=True)
-
-
-def _wait(error: anthropic.APIStatusError) -> float:
-    try:
-        return min(float(error.response.headers.get("retry-after", 0)), 3600)
-    except ValueError:
-        return 0

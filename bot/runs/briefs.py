@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from bot.config import explain
 from bot.errors import LoopbotError
@@ -15,12 +15,6 @@ class Brief(BaseModel):
     title: str = Field(min_length=1, max_length=200)
     task: str = Field(min_length=1, max_length=20_000)
     check: str | None = Field(None, max_length=2000)
-
-    @field_validator("title", "task", "check")
-    @classmethod
-    def _without_nul(cls, text: str | None) -> str | None:
-        """PostgreSQL cannot look into a JSON value that holds one."""
-        return text and text.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 class Order(Brief):

@@ -14,7 +14,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
 from bot.errors import LoopbotError, Unavailable, UsageError
-from bot.http import api_address, is_token, open_session, seconds
+from bot.http import open_session, seconds
 from bot.slack.messages import Message
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
@@ -81,12 +81,10 @@ class Slack:
     me: Identity
 
     def __init__(self, token: str, api_url: str) -> None:
-        self._token = token.strip()
-        self._url = api_address(api_url, "SLACK_API_URL")
+        self._token = token
+        self._url = URL(api_url)
         self._rests: dict[str, float] = {}
         self._name = "loopbot"
-        if not is_token(self._token):
-            raise UsageError(f"SLACK_BOT_TOKEN is empty or holds characters that no token has. {NEW_TOKEN}")
 
     async def __aenter__(self) -> Self:
         self.http = open_session(self._url)

@@ -47,16 +47,9 @@ def connect(url: URL, redact: Callable[[str], str]) -> Engine:
     else:
         engine = create_engine(url, pool_pre_ping=True, connect_args=POSTGRESQL, **options)
 
-    def clean(value: Any) -> Any:
-        if isinstance(value, str):
-            return redact(value.replace("\0", ""))  # PostgreSQL cannot store NUL
-        if isinstance(value, dict):
-            return {name: clean(item) for name, item in value.items()}
-        return type(value)(map(clean, value)) if type(value) in (list, tuple) else value
-
     @event.listens_for(engine, "before_cursor_execute", retval=True)
     def clean_parameters(_link: Any, _cursor: Any, statement: str, parameters: Any, *_: Any) -> tuple[str, Any]:
-        return statement, clean(parameters)
+        return statement, _storable(redact, parameters)
 
     return engine
 
@@ -69,9 +62,19 @@ def begin(link: Connection, *, writing: bool) -> None:
         link.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
 
 
+def _storable(redact: Callable[[str], str], value: Any) -> Any:
+    """PostgreSQL cannot store NUL or half a surrogate pair, nor look into any JSON value that holds one."""
+    if isinstance(value, str):
+        text = value.replace("\0", "")
+        return redact(text if text.isascii() else text.encode(errors="replace").decode())
+    if isinstance(value, dict):
+        return {name: _storable(redact, item) for name, item in value.items()}
+    return type(value)(_storable(redact, item) for item in value) if type(value) in (list, tuple) else value
+
+
 def _as_json(redact: Callable[[str], str], value: Any) -> str:
     """Not a closure, of which psycopg warns at every connection."""
-    return redact(json.dumps(value))
+    return json.dumps(_storable(redact, value))
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

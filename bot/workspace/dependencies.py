@@ -6,8 +6,11 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Literal
 
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 from pydantic import BaseModel
 
 from bot.errors import LoopbotError
@@ -50,13 +53,8 @@ class Upgrade(Dependency, frozen=True):
     @property
     def leap(self) -> int:
         """0 for a new major version, 1 for a minor one, and so on."""
-        pairs = zip(numbers(self.old), numbers(self.new), strict=False)
+        pairs = zip_longest(Version(self.old).release, Version(self.new).release, fillvalue=0)
         return next((place for place, (old, new) in enumerate(pairs) if old != new), 9)
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    release, _, post = version.partition(".post")
-    return (*map(int, [*release.split("."), *"000000"][:6]), int(post or -1))
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ class Manifests:
         """The manifests that change, by path. All else in them stays as it was written."""
 
         def repin(pin: re.Match[str]) -> str:
-            ours = _canonical(pin["name"]) == upgrade.name and pin["version"] == upgrade.old
+            ours = canonicalize_name(pin["name"]) == upgrade.name and pin["version"] == upgrade.old
             return pin[0].removesuffix(upgrade.old) + upgrade.new if ours else pin[0]
 
         if upgrade.index == "pip":
@@ -135,8 +133,8 @@ class Manifests:
         direct = re.findall(rf"(?m)^{PYTHON_NAME}", self.texts.get("requirements.in", ""))
         for file, text in self._pinning.items():
             for pin in PIN.finditer(re.sub(r"(?m)(^|\s)#.*", "", text)):
-                name = _canonical(pin["name"])
-                if file != "requirements.txt" or not direct or name in map(_canonical, direct):
+                name = canonicalize_name(pin["name"])
+                if file != "requirements.txt" or not direct or name in map(canonicalize_name, direct):
                     yield name, pin["version"]
 
     def _node(self) -> Iterator[tuple[str, str]]:
@@ -171,7 +169,3 @@ def _direct_in_uv_lock(packages: list[dict[str, Any]]) -> Iterator[tuple[str, st
     for package in packages:
         if package["name"] in wanted and "registry" in package["source"] and re.fullmatch(PYTHON_NAME, package["name"]):
             yield package["name"], package["version"]
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

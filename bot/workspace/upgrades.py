@@ -7,11 +7,13 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from packaging.version import Version
+
 from bot import limits
 from bot.config import Repo
 from bot.errors import LoopbotError
 from bot.text import tail
-from bot.workspace.dependencies import RELEASE, Dependency, Manifests, Upgrade, numbers
+from bot.workspace.dependencies import RELEASE, Dependency, Manifests, Upgrade
 from bot.workspace.environment import Environment
 from bot.workspace.mirror import Mirror
 from bot.workspace.workspaces import Workspaces
@@ -50,7 +52,7 @@ async def find_upgrades(
     upgrades = [
         Upgrade(**asked.model_dump(), new=new)
         for place, asked in enumerate(dependencies)
-        if re.fullmatch(RELEASE, new := latest.get(place, "")) and numbers(new) > numbers(asked.old)
+        if re.fullmatch(RELEASE, new := latest.get(place, "")) and Version(new) > Version(asked.old)
     ]
     return sorted(upgrades, key=lambda upgrade: (-upgrade.leap, upgrade.name))
 

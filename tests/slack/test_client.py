@@ -10,12 +10,12 @@ async def test_it_knows_who_it_is(local, slack):
     assert slack.me.scopes == local.scopes
 
 
-@pytest.mark.parametrize("token", ["xoxb-wrong", "xapp-playground-dummy", "", "xoxb-two\nlines"])
+@pytest.mark.parametrize("token", ["xoxb-wrong", "xapp-playground-dummy"])
 async def test_a_wrong_token_names_the_setting_and_not_itself(local, token):
     with pytest.raises(UsageError, match=r"SLACK_BOT_TOKEN.*OAuth & Permissions") as caught:
         async with Slack(token, local.api_url):
             pass
-    assert not token or token not in str(caught.value)
+    assert token not in str(caught.value)
 
 
 async def test_a_slack_that_went_away_was_certainly_not_reached():
@@ -25,11 +25,6 @@ async def test_a_slack_that_went_away_was_certainly_not_reached():
         async with Slack(local.bot_token, local.api_url):
             pass
     assert not isinstance(caught.value, OutcomeUnknown)
-
-
-def test_an_address_that_is_none():
-    with pytest.raises(UsageError, match="SLACK_API_URL"):
-        Slack("xoxb-dummy", "not an address")
 
 
 async def test_a_limited_method_rests_and_the_others_go_on(local, slack, channel):

@@ -3,12 +3,16 @@
 import asyncio
 import signal
 import time
+from functools import partial
 
+import pytest
 from sqlmodel import update
 
 from bot.playground import story
 from bot.store import database
+from bot.store.database import Database
 from bot.store.tables import Entry, Report, Run
+from bot.threads.branches import runs_on
 from handlers import housekeeping
 from tests.postgres import PASSWORD
 from tests.unattended.fleet import open_fleet
@@ -88,3 +92,12 @@ async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_
     await world.settled()
     [notice] = world.texts(world.slack.dm(world.member))
     assert "database" in notice
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud83d"])
+async def test_text_that_postgresql_cannot_hold_spoils_no_look_into_json(postgres, odd):
+    async with Database(postgres.new_database()) as db:
+        spec = {"branch": "loopbot/a", "background": [{"text": f"before{odd}after \\u0000 😀"}]}
+        await db.transact(lambda session: session.add(Run(kind="turn", repo="shop", spec=spec, reason=odd)))
+        [run] = await db.transact(partial(runs_on, repo="shop", branch="loopbot/a"))
+    assert run.spec["background"][0]["text"].replace("?", "") == "beforeafter \\u0000 😀"
