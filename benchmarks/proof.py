@@ -30,8 +30,8 @@ def module_of_tests() -> str:
     return "\n\n".join(["import shop\n", *tests])
 
 
-def generate(folder: Path, files: int, tests: int) -> None:
-    texts = {"shop.py": BUGGY, "pytest.ini": "[pytest]\ntestpaths = tests\n"}
+def generate(folder: Path, files: int, tests: int, testpaths: bool) -> None:
+    texts = {"shop.py": BUGGY, "pytest.ini": "[pytest]\n" + "testpaths = tests\n" * testpaths}
     texts |= {f"tests/test_part{n}.py": module_of_tests() for n in range(tests // TESTS_A_FILE)}
     texts |= {f"src/area{n // 2500}/part{n // 50}/unit{n}.py": f"VALUE = {n}\n" for n in range(files - len(texts))}
     stream = "commit refs/heads/main\ncommitter developer <developer@example.com> 0 +0000\ndata 0\n"
@@ -94,9 +94,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--tests", type=int, default=5_000)
+    parser.add_argument("--no-testpaths", action="store_true", help="so that the suite searches the whole tree")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
-        generate(Path(folder, "large"), options.files, options.tests)
+        generate(Path(folder, "large"), options.files, options.tests, not options.no_testpaths)
         asyncio.run(measure(Path(folder)))
 
 

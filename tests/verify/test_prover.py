@@ -5,6 +5,7 @@ import pytest
 
 from bot.errors import LoopbotError
 from bot.verify.prover import Prover
+from bot.verify.runners.invocation import off_the_way
 from tests.verify import samples as s
 from tests.verify.honest import AWKWARD
 from tests.verify.lab import patched
@@ -181,3 +182,16 @@ async def test_regressions_needs_no_red_step(lab, change, passed, words):
     result = await Prover(bench).regressions(await patched(bench, change))
     assert result.passed == passed
     assert words in result.reason
+
+
+def test_only_large_folders_with_no_conftest_are_off_the_way():
+    folders = ("data/a", "web/tests/unit", "web/tests/slow", "web/static", "plugin")
+    known = [f"{folder}/{n}.py" for folder in folders for n in range(100)] + ["plugin/deep/conftest.py", "docs/a.md"]
+    assert sorted(off_the_way(["web/tests/unit/1.py"], known)) == ["data", "web/static", "web/tests/slow"]
+
+
+async def test_a_folder_that_red_and_green_pass_by_still_counts_for_no_harm(lab):
+    far = {f"tests/far/{n}.txt": "" for n in range(100)}
+    far["tests/far/test_far.py"] = "import shop\n\n\ndef test_far():\n    assert shop.discounted(50, 10) == 40\n"
+    proof = await lab.prove(s.PYTHON | far, s.HONEST)
+    assert (proof.status, bool(proof.green), proof.regressed) == ("rejected", True, ["tests/far/test_far.py::test_far"])

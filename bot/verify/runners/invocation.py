@@ -4,12 +4,15 @@ import glob
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
 from bot.gates.proof import Case
 from bot.verify.runners.suites import INVOCATION, Plan
 from bot.verify.trees import inside
 
+LARGE, MOST_SKIPPED = 100, 200  # files in a folder; such folders in one command line
 REPORTER = "reporter.mjs"
 REST_OF_COMMAND = r"""(?:'[^']*'|"[^"]*"|(?!\d?>)[^;&|<>()\n])*"""
 STOPS_EARLY = re.compile(r" (-[a-z]*x|--exitfirst|--maxfail)")
@@ -31,15 +34,17 @@ def results_path(plan: Plan, scratch: str) -> str | None:
     return f"{scratch}/results.json" if plan.runner and re.search(INVOCATION[plan.runner], plan.line) else None
 
 
-def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Case]) -> str:
-    """No files means the whole suite. `files` and `only` save time: a runner that cannot be told runs more."""
+def shell_line(
+    plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Case], skipped: Sequence[str] = ()
+) -> str:
+    """No files means the whole suite. The last three only save time: a runner that cannot be told runs more."""
     relative = [posixpath.relpath(path, plan.folder) for path in files]
     chosen = [] if "{tests}" in plan.line else relative
     line, setup = plan.line, f"cd ./{shlex.quote(plan.folder)}"
     if own := _own_junit(plan):
         setup += f" && rm -f -- {own}"
     if plan.runner == "pytest":
-        options = shlex.join(_pytest_options(plan, scratch, chosen, only))
+        options = shlex.join([*_pytest_options(plan, scratch, chosen, only), *(f"--ignore={path}" for path in skipped)])
         setup += f' && export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS:-}} "{shlex.quote(options)}'
         line = _with_arguments(plan, ["--maxfail=0"]) if STOPS_EARLY.search(line) else line
     elif plan.runner == "node":
@@ -49,6 +54,21 @@ def shell_line(plan: Plan, scratch: str, files: Sequence[str], only: Sequence[Ca
         line = _with_arguments(plan, _jest_like_arguments(plan, scratch, chosen, only))
     line = line.replace("{junit}", f"{scratch}/junit.xml").replace("{tests}", shlex.join(relative))
     return f"{setup} && (\n{line}\n)"
+
+
+def off_the_way(files: Sequence[str], known: Iterable[str]) -> list[str]:
+    """The large folders that pytest would search for `files` in vain. One with a conftest may affect them, and stays."""
+    on_the_way = {str(folder) for path in files for folder in PurePosixPath(path).parents}
+    sizes, with_conftest = Counter[str](), set[str]()
+    for path in known:
+        end = path.find("/")
+        while end > 0 and path[:end] in on_the_way:
+            end = path.find("/", end + 1)
+        if end > 0:
+            sizes[path[:end]] += 1
+            if path.endswith("/conftest.py"):
+                with_conftest.add(path[:end])
+    return [folder for folder, size in sizes.most_common(MOST_SKIPPED) if size >= LARGE and folder not in with_conftest]
 
 
 def shown_line(plan: Plan, files: Sequence[str]) -> str:

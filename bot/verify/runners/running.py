@@ -13,7 +13,7 @@ from bot.errors import LoopbotError
 from bot.gates.proof import Case
 from bot.verify.bench import Bench
 from bot.verify.runners.canary import canary
-from bot.verify.runners.invocation import REPORTER, results_path, shell_line, shown_line
+from bot.verify.runners.invocation import REPORTER, off_the_way, results_path, shell_line, shown_line
 from bot.verify.runners.results import Reader, by_id, excerpt
 from bot.verify.runners.suites import Plan
 from bot.verify.trees import Tree, inside
@@ -77,7 +77,9 @@ class Tester:
             files = list(filter(plan.owns, await asyncio.to_thread(matching, known, PYTHON_TEST, JAVASCRIPT_TEST)))
         if path:
             await self._equip(plan, checkout, selection, run)
-        line = shell_line(plan, scratch, files, [case for case in selection.only if plan.owns(case.file)])
+        far = await asyncio.to_thread(off_the_way, files, known) if files and plan.runner == "pytest" else []
+        only = [case for case in selection.only if plan.owns(case.file)]
+        line = shell_line(plan, scratch, files, only, [f"{checkout.root}/{folder}" for folder in far])
         limit, start = selection.seconds or self.bench.suite_seconds, time.monotonic()
         result = await checkout.run(line, timeout=limit)
         run.seconds = max(run.seconds, time.monotonic() - start)
