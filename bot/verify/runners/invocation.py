@@ -57,7 +57,7 @@ def shell_line(
 
 
 def off_the_way(files: Sequence[str], known: Iterable[str]) -> list[str]:
-    """The large folders that pytest would search for `files` in vain. One with a conftest may affect them, and stays."""
+    """The large folders that pytest would search for `files` in vain. One with a conftest may affect them."""
     on_the_way = {str(folder) for path in files for folder in PurePosixPath(path).parents}
     sizes, with_conftest = Counter[str](), set[str]()
     for path in known:
