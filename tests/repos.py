@@ -1,19 +1,11 @@
 """Real git repositories for tests."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
+from bot.playground.github.git import git
 
-def git(path, *arguments):
-    """Run git in `path`, whatever the developer's own git settings are, and return its output."""
-    identity = {f"GIT_{who}_NAME": "developer" for who in ("AUTHOR", "COMMITTER")}
-    identity |= {f"GIT_{who}_EMAIL": "developer@example.com" for who in ("AUTHOR", "COMMITTER")}
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **identity}
-    done = subprocess.run(["git", *arguments], cwd=path, env=env, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+ROOT = Path(__file__).parents[1]  # Loopbot's own
 
 
 def make_repo(path, files):
@@ -24,7 +16,7 @@ def make_repo(path, files):
 
 
 def commit(path, files, branch=None):
-    """Commit `files` (None deletes; text that starts with #! is executable) and return the commit.
+    """Write and commit `files`, and return the commit.
 
     With `branch`, the commit goes there (a new branch starts from HEAD), and HEAD then returns to where it was.
     """
@@ -33,22 +25,26 @@ def commit(path, files, branch=None):
         sha = commit(path, files)
         git(path, "checkout", "--quiet", "-")
         return sha
-    for name, text in files.items():
-        _write(Path(path, name), text)
+    write_files(path, files)
     if files:
         git(path, "--literal-pathspecs", "add", "--force", "--all", "--", *files)
     git(path, "commit", "--quiet", "--allow-empty", "--message", f"Change {len(files)} files")
     return git(path, "rev-parse", "HEAD")
 
 
-def _write(file, text):
-    if text is None:
-        file.unlink()
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(text.encode())
-    if text.startswith("#!"):
-        file.chmod(0o755)
+def write_files(folder, files):
+    """Text or bytes by path. None deletes, and what starts with #! is executable."""
+    for name, content in files.items():
+        file = Path(folder, name)
+        if content is None:
+            file.unlink()
+            continue
+        data = content if isinstance(content, bytes) else content.encode()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        if data.startswith(b"#!"):
+            file.chmod(0o755)
+    return folder
 
 
 def offline_python():

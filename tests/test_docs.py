@@ -11,8 +11,7 @@ from bot.playground import story
 from bot.playground.model import in_order, say
 from bot.store.tables import Loop
 from handlers.cli import loopbot
-from tests.repos import commit
-from tests.setup.places import ROOT
+from tests.repos import ROOT, commit
 
 PAGES = {
     path: path.read_text() for pattern in ("*.md", "docs/*.md", "examples/*/README.md") for path in ROOT.glob(pattern)

@@ -11,6 +11,7 @@ from bot.store.database import Database
 from bot.store.inbox import receive
 from bot.store.inbox_worker import InboxWorker
 from bot.store.tables import Inbox
+from bot.tasks import cancel
 
 
 async def test_the_migrations_lead_to_todays_tables(tmp_path):
@@ -54,7 +55,6 @@ async def test_a_poisonous_item_is_set_aside_and_blocks_no_other(tmp_path):
         async with asyncio.timeout(30):
             while not await db.transact(hurry):
                 await asyncio.sleep(0.01)
-        worker.cancel()
-        await asyncio.gather(worker, return_exceptions=True)
+        await cancel(worker)
     assert handled.count("work:b") == 1
     assert handled.count("notice:failed/work:a") == 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import json
 import os
 import sys
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import tomlkit
+from PIL import Image
 from sqlmodel import select
 
 from bot.config import Config
@@ -19,6 +21,8 @@ from bot.playground.stage import open_stage
 from bot.settings import Settings
 from bot.store.tables import Inbox, Outbox, Report, Run
 from handlers.serve import running_bot
+from tests.processes import command_lines
+from tests.repos import ROOT, git
 
 REPO = "example/shop"
 PATIENCE = int(os.environ.get("PATIENCE", 90))
@@ -33,7 +37,7 @@ class World:
         self.channel = self.slack.add_channel("feedback", members=[self.member, self.colleague, self.admin])
         self.sample = story.make_sample(self.folder / "shop")
         self.config = {"repos": {"shop": story.sample_settings(self.github.add_repo(REPO, self.sample))}}
-        self.variables = stage.variables | {"PYTHONPATH": str(Path(__file__).parent.parent)}
+        self.variables = stage.variables | {"PYTHONPATH": str(ROOT)}
         self.parts = self._task = None
 
     async def start(self, **config):
@@ -105,11 +109,37 @@ class World:
     def texts(self, channel=None):
         return [visible_text(post) for post in self.slack.bot_posts(channel or self.channel)]
 
+    def told(self, user=None):
+        """The bot's direct messages to a person."""
+        return self.texts(self.slack.dm(user or self.member))
+
     def labels(self, message):
         return [button["text"]["text"] for button in buttons(message)]
 
     def asked(self, role):
         return [request for request in self.model.requests if role_of(request) == role]
+
+    def intercept(self, fields, script):
+        """Let `script` answer the requests that ask for one of these fields. Returns those requests."""
+        seen = []
+
+        def route(request):
+            if not fields & request.fields:
+                return self.cast(request)
+            seen.append(request)
+            return script(request)
+
+        self.model.script = route
+        return seen
+
+    def picture(self):
+        """A file for `say(files=[...])`."""
+        Image.new("RGB", (40, 30), "red").save(data := io.BytesIO(), "PNG")
+        return self.slack.add_file("shot.png", data.getvalue())
+
+    def remote(self, *arguments):
+        """Run git in GitHub's copy of the sample."""
+        return git(self.github.git_dir(REPO), *arguments)
 
     async def rows(self, table, *conditions):
         return await self.parts.db.transact(lambda session: session.exec(select(table).where(*conditions)).all())
@@ -194,8 +224,4 @@ async def open_world(folder):
 
 
 def processes_with(argument):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            found += [path.parent.name] * (argument.encode() in path.read_bytes().split(b"\0"))
-    return found
+    return [pid for pid, arguments in command_lines().items() if argument in arguments]

@@ -27,8 +27,7 @@ def verdict(name: str, evidence: str = "The scripted evaluator says so.") -> Rep
 
 
 def role_of(request: Request) -> str:
-    fields = (request.schema or {}).get("properties", {})
-    if role := next((role for name, role in ROLES.items() if name in fields), None):
+    if role := next((role for name, role in ROLES.items() if name in request.fields), None):
         return role
     return "summary" if request.first_text.startswith("<log>") else "agent"
 

@@ -1,12 +1,11 @@
 """The sample repository, what people say of it, and the scripted model's lines."""
 
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from bot.playground.cast import Cast, verdict
+from bot.playground.github.git import git
 from bot.playground.model import Reply, Request, bash, by_step, create_file, in_order, replace_in_file, say
 from bot.playground.server import Json
 
@@ -70,10 +69,8 @@ def cast() -> Cast:
 def make_sample(folder: Path) -> Path:
     """The sample as a git repository."""
     shutil.copytree(Path(__file__).parent / "sample", folder, ignore=shutil.ignore_patterns("__pycache__"))
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    identity = ("-c", "user.name=developer", "-c", "user.email=developer@example.com")
-    for command in (("init", "--initial-branch=main"), ("add", "."), (*identity, "commit", "--message=Open the shop")):
-        subprocess.run(["git", *command], cwd=folder, env=env, check=True, capture_output=True)
+    for command in (("init", "--initial-branch=main"), ("add", "."), ("commit", "--message=Open the shop")):
+        git(folder, *command)
     return folder
 
 

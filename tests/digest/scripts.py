@@ -19,7 +19,7 @@ def point(request, text, words):
 
 
 def is_part(request):
-    return "asking" in (request.schema or {}).get("properties", {})
+    return "asking" in request.fields
 
 
 def first_line_of_each(request):
@@ -27,17 +27,7 @@ def first_line_of_each(request):
 
 
 def take_notes(world, script=first_line_of_each):
-    """Returns the requests that reach the script."""
-    seen = []
-
-    def route(request):
-        if not {"themes", "chores"} & (request.schema or {}).get("properties", {}).keys():
-            return world.cast(request)
-        seen.append(request)
-        return script(request)
-
-    world.model.script = route
-    return seen
+    return world.intercept({"themes", "chores"}, script)
 
 
 def said(world, text, ago=0, user=None, channel=None, **fields):

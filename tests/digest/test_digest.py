@@ -65,7 +65,7 @@ async def test_a_digest_links_real_messages_finds_old_threads_and_never_repeats_
     await world.start()
     assert await run(world) is None
     assert len(asked) == 1
-    assert "Nothing new" in world.texts(world.slack.dm(world.member))[0]
+    assert "Nothing new" in world.told()[0]
 
 
 async def test_the_clock_brings_one_digest_for_a_whole_gap(world):
@@ -133,7 +133,7 @@ async def test_the_account_and_the_unanswered_go_out_without_the_model(world):
     text = await run(world, "L2")
     for words in ("not summarised: the model is unavailable", "reporter: Can anybody", "Reports: 1 other", "Spent: $"):
         assert words in text
-    assert "spend limit" in world.texts(world.slack.dm(world.member))[0]
+    assert "spend limit" in world.told()[0]
 
     await world.command("pause L1")
     await world.start(caps={"loop_usd": 0.000001})
@@ -186,7 +186,7 @@ async def test_a_digest_that_can_read_nothing_pauses_and_later_catches_up(world)
     world.slack.channels[support].bot_is_member = False
     for _ in range(3):
         assert "I could not read" in await run(world)
-    assert "I paused L1: it could read none of its channels" in world.texts(world.slack.dm(world.member))[0]
+    assert "I paused L1: it could read none of its channels" in world.told()[0]
     world.slack.channels[support].bot_is_member = True
     await world.command("resume L1")
     assert "1 message since" in await run(world)

@@ -32,7 +32,7 @@ async def test_issues_are_sorted_once_and_only_a_writers_bug_is_fixed_unasked(wo
     assert "dispatch" not in world.asked("agent")[0].system
     summary = await world.posted(world.channel, "sorted 4 new issues")
     assert "could not sort" in visible_text(summary) and world.labels(summary) == ["Fix #2"]
-    assert "invoices" not in str(world.texts()) and "Issue 3" in world.texts(world.slack.dm(world.member))[0]
+    assert "invoices" not in str(world.texts()) and "Issue 3" in world.told()[0]
 
     before = len(world.model.requests), len(world.texts())
     await tick(world)
@@ -55,7 +55,7 @@ async def test_upkeep_is_silent_and_free_until_the_repository_changes(world):
     await world.command("5m repository-upkeep", name="/loop")
     for _ in range(6):
         await tick(world)
-    assert (len(world.model.requests), len(world.texts()), world.texts(world.slack.dm(world.member))) == (1, 1, [])
+    assert (len(world.model.requests), len(world.texts()), world.told()) == (1, 1, [])
 
     before = world.github.branches(REPO)["main"]
     await push(world, "main", {"README.md": "See a.txt and b.txt.\n"})

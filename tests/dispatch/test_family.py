@@ -12,7 +12,7 @@ from bot.playground.slack import visible_text
 from bot.store.tables import Budget, Run, Spend
 from bot.workspace.sandbox import Sandbox
 from tests.dispatch.scene import brief, children, file_of, make_file, play, write
-from tests.pulls.scene import look, push, remote
+from tests.pulls.scene import look, push
 
 ALL_THREE = "--check `test -f a.txt -a -f b.txt -a -f c.txt`"
 
@@ -39,7 +39,7 @@ async def test_a_pilot_then_the_rest_together_through_a_restart_and_under_one_ca
     assert (parent.ending, parent.patch, len(await world.rows(Run))) == ("done", None, 4)
     assert parent.seconds - waiting.seconds < 1 < parent.ended - waiting.created  # only the evaluator's time is added
     assert sum(not file_of(request) for request in world.asked("agent")) == 2
-    changed = [remote(world, "diff", "--name-only", "main", pull.head) for pull in world.github.pulls]
+    changed = [world.remote("diff", "--name-only", "main", pull.head) for pull in world.github.pulls]
     assert sorted(changed) == ["a.txt", "b.txt", "c.txt"]
     assert all(f"{name}.txt" in world.asked("evaluator")[-1].first_text.partition("<diff>")[2] for name in "abc")
 
@@ -137,7 +137,7 @@ async def test_a_full_disk_makes_runs_wait_and_tells_the_operator_once(world, mo
             await world.reply(thread, "is full")
     await world.settled()
     assert [run.state for run in await world.rows(Run)] == ["waiting"] * 2
-    [told] = world.texts(world.slack.dm(world.admin))
+    [told] = world.told(world.admin)
     assert "Free some space" in told
     await world.start()
     await world.reply(threads[0], "It says hello.")

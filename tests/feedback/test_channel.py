@@ -1,21 +1,12 @@
 """A real channel is not one clean bug per message."""
 
-import io
-
-from PIL import Image
-
 from bot.feedback.echoes import FOR_A_BOT
 from bot.playground.model import answer_json, in_order
 from bot.playground.slack import visible_text
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run, Steer
 from tests.feedback.reporting import by_words, fixes, report_at, send
-from tests.repos import git
-from tests.world import PATIENCE, REPO
-
-
-def screenshot(world):
-    Image.new("RGB", (40, 30), "red").save(data := io.BytesIO(), "PNG")
-    return world.slack.add_file("shot.png", data.getvalue())
+from tests.pulls.scene import push
+from tests.world import PATIENCE
 
 
 def kinds(request):
@@ -27,7 +18,7 @@ async def test_messages_in_a_row_make_one_report_and_a_deleted_one_is_stopped_an
     await held.start()
     await held.watch()
     first = await send(held, "hello, quokka here")
-    second = await send(held, "the zebra page is blank", files=[screenshot(held)])
+    second = await send(held, "the zebra page is blank", files=[held.picture()])
     assert "<before>\nhello" in held.asked("triage")[1].first_text
     assert "image" in kinds(held.asked("triage")[1])
     [run] = await fixes(held)
@@ -107,7 +98,7 @@ async def test_urgent_reports_go_privately_to_a_person_and_triage_is_corrected_b
     hole = await send(held, "I can read other people's invoices", held.colleague)
     await held.slack.edit(held.channel, hole, "The page is blank")
     await held.settled()
-    [alarm] = held.texts(held.slack.dm(held.admin))
+    [alarm] = held.told(held.admin)
     assert "security problem" in alarm
     assert "page is blank" in alarm
     assert not held.slack.bot_replies(held.channel, hole) + held.slack.reactions(held.channel, hole)
@@ -116,7 +107,7 @@ async def test_urgent_reports_go_privately_to_a_person_and_triage_is_corrected_b
     await send(held, "Search shows too much")
     await send(held, "even the orders of strangers")
     assert (await held.ended(1)).ending == "stopped"
-    assert len(held.texts(held.slack.dm(held.admin))) == 2
+    assert len(held.told(held.admin)) == 2
 
     wish = await send(held, "I wish the total added up", held.admin)
     await held.command("reports")
@@ -134,10 +125,7 @@ async def test_a_question_is_answered_only_from_a_source_and_never_to_outsiders_
             answer_json({"answers": [{"question": 1, "source": 1, "quote": quote, "answer": "Under Settings."}]})
         )
 
-    (world.sample / "README.md").write_text("# Passwords\n\nPasswords are changed under Settings.\n")
-    git(world.sample, "add", "README.md")
-    git(world.sample, "commit", "-m", "Document passwords")
-    git(world.sample, "push", str(world.github.git_dir(REPO)), "main")
+    await push(world, "main", {"README.md": "# Passwords\n\nPasswords are changed under Settings.\n"})
     guest = world.slack.add_user("guest", "guest")
     customers = world.slack.add_channel("customers", members=[world.member, guest])
     world.cast.label = lambda text: {"kind": "question"}

@@ -3,6 +3,8 @@
 import json
 import zipfile
 
+from tests.repos import write_files
+
 START = 1_700_006_400  # 2023-11-15, at midnight UTC
 
 
@@ -18,7 +20,4 @@ def write(path, files):
             for name, data in files.items():
                 archive.writestr(name, data)
         return path
-    for name, data in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_bytes(data)
-    return path
+    return write_files(path, files)

@@ -3,14 +3,6 @@ import pytest
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.playground.slack import LocalSlack
-
-
-@pytest.fixture
-async def slack():
-    async with LocalSlack() as slack:
-        yield slack
-
 
 @pytest.fixture
 def client(slack):

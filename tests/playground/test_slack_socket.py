@@ -10,12 +10,6 @@ CARD = [{"type": "actions", "elements": [STOP]}]
 
 
 @pytest.fixture
-async def slack():
-    async with LocalSlack() as slack:
-        yield slack
-
-
-@pytest.fixture
 async def app(slack):
     app = AsyncApp(client=AsyncWebClient(slack.bot_token, base_url=slack.api_url), request_verification_enabled=False)
     handler = AsyncSocketModeHandler(app, slack.app_token, ping_interval=0.1)

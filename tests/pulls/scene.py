@@ -66,10 +66,6 @@ def tip(world, branch):
     return world.github.branches(REPO)[branch]
 
 
-def remote(world, *arguments):
-    return git(world.github.git_dir(REPO), *arguments)
-
-
 async def push(world, branch, files):
     """A person's commit, on a branch that starts from main if it is new."""
 

@@ -2,7 +2,7 @@
 
 from bot.playground.model import bash, say
 from bot.store.tables import Loop, Run
-from tests.pulls.scene import LOG, look, play, push, reached, remote, said, thread, tip
+from tests.pulls.scene import LOG, look, play, push, reached, said, thread, tip
 from tests.world import REPO
 
 
@@ -74,7 +74,7 @@ async def test_when_asked_the_fix_is_a_draft_onto_their_branch_but_never_onto_a_
 
     [draft] = world.github.pulls[2:]
     assert (draft.draft, draft.base, draft.head[:8]) == (True, "feature", "loopbot/")
-    assert remote(world, "rev-parse", f"{draft.head}^") == head == tip(world, "feature")
+    assert world.remote("rev-parse", f"{draft.head}^") == head == tip(world, "feature")
     assert said(world.texts(), "needs a person. It comes from a fork") == 1
     assert len(await world.rows(Run)) == 1
 

@@ -5,7 +5,7 @@ import asyncio
 from bot.playground import story
 from bot.playground.model import bash, by_step, create_file, say
 from bot.store.tables import Pull, Run
-from tests.pulls.scene import LOG, briefs, look, play, proposed, push, remote, said, thread, tip
+from tests.pulls.scene import LOG, briefs, look, play, proposed, push, said, thread, tip
 
 MOVED = """def to_csv(orders, header="item,cents"):
     lines = [header]
@@ -47,7 +47,7 @@ async def test_failed_ci_is_fixed_from_its_log_until_it_fails_the_same_way_three
     assert "has no docstring" in world.asked("evaluator")[-1].first_text
     assert {call.signed for call in world.github.calls if call.path.startswith("/logs/")} == {False}
     assert tip(world, pull.head) == run.outcome["finding"]["head"]
-    assert remote(world, "rev-parse", f"{pull.head}^") == proven
+    assert world.remote("rev-parse", f"{pull.head}^") == proven
     assert f"The proof below is of the earlier commit {proven[:12]}" in pull.body
     assert "test_every_order_is_exported" in pull.body
     assert f"Later commit {tip(world, pull.head)[:12]}" in pull.body
@@ -110,7 +110,7 @@ async def test_writers_get_one_reply_across_a_restart_and_their_commits_are_buil
     assert f"Pushed {tip(world, pull.head)[:12]}" in reply["body"]
     assert "Explained the header" in reply["body"]
     assert "#7" not in reply["body"]
-    assert remote(world, "rev-parse", f"{pull.head}^") == theirs[0]
+    assert world.remote("rev-parse", f"{pull.head}^") == theirs[0]
     assert all("Please explain" in brief and "wants it deleted" not in brief for brief in briefs(world, "review"))
     assert said(thread(world, report), "Somebody pushed") == 1
     assert len(await world.rows(Run)) == 3
@@ -148,7 +148,7 @@ async def test_changes_asked_for_in_slack_inherit_no_proof_and_questions_change_
 
     await world.mention("then say so in one more note", thread_ts=report)
     await world.ended(8)
-    assert (remote(world, "rev-parse", f"{pull.head}^"), len(world.github.pulls)) == (noted, 1)
+    assert (world.remote("rev-parse", f"{pull.head}^"), len(world.github.pulls)) == (noted, 1)
 
     world.github.merge(pull)
     await look(world)
@@ -178,7 +178,7 @@ async def test_a_conflict_is_rebased_and_proven_again_and_the_stale_label_comes_
     assert any("<<<<<<<" in request.last_text for request in world.asked("agent"))
     proof = run.outcome["finding"]["proof"]
     assert (proof["status"], proof["base"], proof["head"]) == ("proven", base, tip(world, pull.head))
-    assert remote(world, "rev-list", "--count", f"main..{pull.head}") == "1"
+    assert world.remote("rev-list", "--count", f"main..{pull.head}") == "1"
     assert proof["head"][:12] in pull.body
     assert old[:12] not in pull.body
     assert "this Slack thread" in pull.body

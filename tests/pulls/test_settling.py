@@ -68,4 +68,4 @@ async def test_a_closed_one_stays_closed_and_makes_room_though_another_cannot_be
     assert (await world.rows(Report, Report.id == 1))[0].state == "closed"
     assert [run.report_id for run in await world.rows(Run)] == [1, 2]
     assert (pull.state, tip(world, pull.head)) == ("closed", head)
-    assert said(world.texts(world.slack.dm(world.member)), "denies access") == 1
+    assert said(world.told(), "denies access") == 1

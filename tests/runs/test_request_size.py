@@ -6,6 +6,5 @@ async def test_ten_steps_in_a_bare_repository_send_under_58_000_bytes(shop):
     shop.cast.agent = by_step(*steps, say("BLOCKED: enough"))
     await shop.goal()
     sizes = [request.size for request in shop.model.requests]
-    print(sizes, sum(sizes))
     assert len(sizes) == 11
     assert sum(sizes) < 58_000

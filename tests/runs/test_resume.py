@@ -12,6 +12,7 @@ from bot.runs.journal import Journal, LeaseLost
 from bot.runs.queue import read_journal, wake_runs
 from bot.runs.turnstile import Turnstile
 from bot.store.tables import Run
+from bot.tasks import cancel
 
 
 async def test_a_run_that_waits_holds_no_lease_and_goes_on_without_repeating_a_call(shop):
@@ -30,14 +31,13 @@ async def test_a_run_that_waits_holds_no_lease_and_goes_on_without_repeating_a_c
     assert "LIMIT = 777" in shop.asked("agent")[3].last_text
 
 
-async def test_an_interrupted_command_is_run_again_and_its_reply_is_not_paid_twice(shop, tmp_path):
+async def test_an_interrupted_command_is_run_again_and_its_reply_is_not_paid_twice(shop):
     shop.cast.agent = by_step(bash("sleep 1; echo 'LIMIT = 777' > app.py"), say("Done."))
     run_id = await shop.start()
     first = asyncio.create_task(shop.worker.continue_run(run_id))
     while not await shop.db.transact(partial(read_journal, run_id=run_id, kinds=["replied"])):
         await asyncio.sleep(0.01)
-    first.cancel()
-    await asyncio.gather(first, return_exceptions=True)
+    await cancel(first)
 
     assert (await shop.finish(run_id)).ending == "done"
     assert [request.step for request in shop.asked("agent")] == [0, 1]

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 import yaml
 from dotenv import dotenv_values
 
-from tests.setup.places import ROOT
+from tests.repos import ROOT
 
 TOKENS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY", "GITHUB_TOKEN")
 UNSET = dict.fromkeys(TOKENS)

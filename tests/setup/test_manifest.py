@@ -5,7 +5,7 @@ import re
 from bot.commands.verbs import VERBS
 from handlers.setup.manifest import load_manifest, needed_scopes
 from handlers.slack import EVENTS, HOME_OPENED
-from tests.setup.places import ROOT
+from tests.repos import ROOT
 
 KINDS = ("channels", "groups", "im", "mpim")
 SCOPES = {

@@ -6,8 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.repos import git
-from tests.setup.places import ROOT
+from tests.repos import ROOT, git
 
 
 def run(*command, **options):

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from bot.playground.model import bash, by_step, say, tool
+from bot.playground.model import bash, by_step, say, view_file
 from bot.playground.story import sample_settings
 from tests.repos import commit
 
@@ -13,7 +13,7 @@ SHOT = (
     "--url http://localhost:8000/ --size 320x240"
 )
 PAGE = '<body style="background: red"><script>missing()</script><button onclick="this.remove()">Pay</button>'
-LOOK = tool("str_replace_based_edit_tool", {"command": "view", "path": "/tmp/shot.png"})
+LOOK = view_file("/tmp/shot.png")
 
 
 def colour(data):

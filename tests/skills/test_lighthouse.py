@@ -2,16 +2,15 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from bot.playground.cast import verdict
 from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text
-from tests.repos import git, make_repo
+from tests.repos import ROOT, git, make_repo
 
-EXAMPLE = Path(__file__).parents[2] / "examples/lighthouse"
+EXAMPLE = ROOT / "examples/lighthouse"
 LOOK = "python3 /tmp/skills/browser/scripts/shot.py --serve 'npm start' --url http://localhost:8080/"
 
 

@@ -1,8 +1,8 @@
 """Skills in runs."""
 
-from bot.playground.model import bash, by_step, create_file, say, tool
+from bot.playground.model import bash, by_step, create_file, say, tool, view_file
 from bot.playground.slack import visible_text
-from tests.repos import commit, git
+from tests.repos import commit, git, write_files
 
 
 def skill(description, body="", **metadata):
@@ -10,15 +10,8 @@ def skill(description, body="", **metadata):
     return f"---\ndescription: {description}\nmetadata:\n{terms}---\n{body}\n"
 
 
-def view(path):
-    return tool("str_replace_based_edit_tool", {"command": "view", "path": path})
-
-
 def operators(world, files):
-    for path, text in files.items():
-        (world.folder / "skills" / path).parent.mkdir(parents=True, exist_ok=True)
-        (world.folder / "skills" / path).write_text(text)
-    return str(world.folder / "skills")
+    return str(write_files(world.folder / "skills", files))
 
 
 def use_local_sample(world, files):
@@ -42,7 +35,7 @@ async def test_a_skill_is_loaded_on_use_and_its_check_holds_the_turn_whatever_th
     }
     use_local_sample(world, files)
     world.cast.agent = by_step(
-        view("/tmp/skills/changelog/SKILL.md"),
+        view_file("/tmp/skills/changelog/SKILL.md"),
         bash(f"echo true > check-log.sh; rm {folder}/SKILL.md"),
         say("Done."),
         bash("git checkout -q . && /tmp/skills/changelog/scripts/entry.sh"),
@@ -99,7 +92,7 @@ async def test_a_skills_budget_stops_the_run_and_skills_help_with_no_repository(
         "on-call/SKILL.md": skill("Who is on call.", "See rota.md.", budget=0.2),
         "on-call/rota.md": "Mondays: the admin.",
     }
-    steps = [view("/tmp/skills/on-call/rota.md"), view("/etc/hostname"), say("The admin.")]
+    steps = [view_file("/tmp/skills/on-call/rota.md"), view_file("/etc/hostname"), say("The admin.")]
     world.cast.agent = by_step(*steps)
     await world.start(repos={}, skills=operators(world, files))
     thread = await world.mention("who is on call?")

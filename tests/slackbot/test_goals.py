@@ -6,8 +6,6 @@ from bot.commands.proposals import asks_for_a_loop
 from bot.playground.model import answer_json, bash, by_step, rate_limited, say
 from bot.playground.slack import buttons, visible_text
 from bot.store.tables import Budget, Run
-from tests.repos import git
-from tests.world import REPO
 
 SCORE = "--check `cat score.txt 2&gt;/dev/null || echo 40`"
 
@@ -37,7 +35,7 @@ async def test_the_best_round_wins_when_the_goal_is_missed(world):
     thread = await world.mention(f"/goal raise the score {SCORE} --at-least 90 --rounds 3")
     await world.reply(thread, "Stopped at a cap")
     [pull] = world.github.pulls
-    assert git(world.github.git_dir(REPO), "show", f"{pull.head}:score.txt") == "85"
+    assert world.remote("show", f"{pull.head}:score.txt") == "85"
     assert pull.title.startswith("Needs review")
     assert not world.asked("evaluator")
 
@@ -65,7 +63,7 @@ async def test_when_the_days_budget_is_spent_runs_wait_and_triage_goes_on(world)
     report = await world.say("The CSV export is short")
     await world.settled()
     assert world.slack.reactions(world.channel, report) == ["eyes"]
-    warning, cap = world.texts(world.slack.dm(world.admin))
+    warning, cap = world.told(world.admin)
     assert "80%" in warning
     assert "caps.day_usd" in cap
 
@@ -78,16 +76,7 @@ async def test_when_the_days_budget_is_spent_runs_wait_and_triage_goes_on(world)
 
 def proposing(world, answer):
     """Returns the requests for a proposal."""
-    cast, requests = world.model.script, []
-
-    def script(request):
-        if "check" not in (request.schema or {}).get("properties", {}):
-            return cast(request)
-        requests.append(request)
-        return answer_json(answer) if isinstance(answer, dict) else answer
-
-    world.model.script = script
-    return requests
+    return world.intercept({"check"}, lambda _: answer_json(answer) if isinstance(answer, dict) else answer)
 
 
 def test_only_a_plain_request_for_a_loop_is_taken_for_one():

@@ -142,7 +142,7 @@ async def test_a_revoked_model_key_is_told_once_and_loses_no_report(world):
     await world.start()
     await world.settled()
     assert [world.slack.reactions(world.channel, ts) for ts in reports] == [["eyes"], ["eyes"]]
-    assert len(world.texts(world.slack.dm(world.member))) == 1
+    assert len(world.told()) == 1
 
 
 async def test_a_paused_watch_catches_up_and_one_that_lost_its_channel_pauses(world):
@@ -194,5 +194,5 @@ async def test_an_item_that_cannot_be_handled_holds_up_no_other_and_is_set_aside
     broken.attempts = MOST_ATTEMPTS - 1
     await world.parts.db.transact(lambda session: session.add(broken))
     assert "L1" in await world.command("list")
-    [notice] = world.texts(world.slack.dm(world.member))
+    [notice] = world.told()
     assert "could not handle message:broken" in notice

@@ -25,7 +25,7 @@ async def test_a_report_comes_back_as_a_proven_fix_and_praise_gets_no_reply(worl
     assert pull.draft
     assert pull.head.startswith("loopbot/")
     assert world.github.branches(REPO)[pull.head] == proven
-    assert "for item, cents in orders" in git(world.github.git_dir(REPO), "show", f"{proven}:shop/export.py")
+    assert "for item, cents in orders" in world.remote("show", f"{proven}:shop/export.py")
     for text in (receipt, pull.body):
         assert "tests/test_export_rows.py::test_every_order_is_exported" in text
         assert proven[:12] in text
@@ -106,7 +106,7 @@ async def test_a_rejected_push_leaves_the_patch_in_the_thread(world):
     await world.reply(await world.say(story.FIXABLE), "could not publish")
     await world.settled()
     assert b"for item, cents in orders" in world.slack.uploads[0].content
-    [notice] = world.texts(world.slack.dm(world.member))
+    [notice] = world.told()
     assert "Check its branch rules" in notice
 
 
@@ -119,7 +119,7 @@ async def test_a_failing_setup_is_told_once_and_the_report_is_fixed_after_it_is_
     for report in (first, second):
         assert "no such package" in visible_text(await world.reply(report, "Waiting"))
     await world.settled()
-    [notice] = world.texts(world.slack.dm(world.member))
+    [notice] = world.told()
     assert "setup" in notice
     assert not world.asked("agent")
 

@@ -1,26 +1,17 @@
 """Mentions and direct messages."""
 
 import asyncio
-import io
 import json
 
-from PIL import Image
-
 from bot.playground import story
-from bot.playground.model import bash, by_step, create_file, in_order, replace_in_file, say, tool
+from bot.playground.model import bash, by_step, create_file, in_order, replace_in_file, say, view_file
 from bot.playground.slack import visible_text
 from bot.store.tables import Run
-from tests.repos import git
-from tests.world import REPO, processes_with
-
-
-def picture():
-    Image.new("RGB", (40, 30), "red").save(data := io.BytesIO(), "PNG")
-    return data.getvalue()
+from tests.world import processes_with
 
 
 async def test_a_mention_is_answered_from_the_repository_and_a_follow_up_goes_on_after_a_restart(world):
-    view = tool("str_replace_based_edit_tool", {"command": "view", "path": "shop/export.py"})
+    view = view_file("shop/export.py")
     world.cast.agent = by_step(view, say("See `shop/export.py:3`. <!channel>"), say("Since the first commit."))
     await world.start()
     question = await world.mention("why does export drop the last row?")
@@ -94,7 +85,7 @@ async def test_the_whole_thread_is_read_with_its_files_and_what_cannot_be_read_i
     await world.start(repos={})
     alert = await world.slack.say(world.channel, None, "", bot_id="B9", attachments=[{"title": "ENOSPC in worker"}])
     files = [
-        world.slack.add_file("shot.png", picture()),
+        world.picture(),
         world.slack.add_file("log.txt", b"\xef\xbb\xbfcaf\xc3\xa9 crashed"),
     ]
     await world.say("look", world.colleague, thread_ts=alert, files=files)
@@ -154,7 +145,7 @@ async def test_a_change_must_pass_the_tests_and_a_follow_up_goes_to_the_same_pul
     await world.mention("and add notes", thread_ts=thread)
     assert (await world.ended(2)).ending == "done"
     [pull] = world.github.pulls
-    assert git(world.github.git_dir(REPO), "diff", "--name-only", "main", pull.head).split() == [
+    assert world.remote("diff", "--name-only", "main", pull.head).split() == [
         "NOTES.md",
         "shop/export.py",
     ]

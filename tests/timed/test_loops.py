@@ -9,10 +9,6 @@ from bot.store.tables import Loop, Pull, Run, Tick
 from tests.timed.ticking import change, rested, tick
 
 
-def direct(world, user=None):
-    return world.texts(world.slack.dm(user or world.member))
-
-
 async def test_a_loop_remembers_speaks_only_of_news_and_suggests_a_longer_interval(world):
     world.cast.agent = in_order(say("Two TODOs."), say("Two TODOs."), say("Three TODOs."), say("NOTHING NEW"))
     owner = world.slack.add_user("owner", tz="Asia/Kolkata")
@@ -67,7 +63,7 @@ async def test_pacing_overlap_three_failures_and_expiry(world):
     world.cast.agent = lambda _: say("BLOCKED: I have no build log.")
     assert [(await tick(world)).state for _ in range(3)] == ["active", "active", "paused"]
     assert sum("no build log" in text and "needs a person" in text for text in world.texts()) == 1
-    assert "same way 3 times" in direct(world)[0]
+    assert "same way 3 times" in world.told()[0]
     await world.command("resume L1")
     loop = await tick(world)
     assert loop.state == "active"
@@ -136,7 +132,7 @@ async def test_a_change_becomes_one_draft_pull_request_and_guests_see_no_code(wo
     await tick(world)
     assert [run.ending for run in await world.rows(Run)] == ["done", "done"]
     assert len(await world.rows(Pull)) == 1
-    assert sum("waits for review" in text for text in direct(world)) == 1
+    assert sum("waits for review" in text for text in world.told()) == 1
     assert not world.texts(lobby)
 
 
@@ -179,7 +175,7 @@ async def test_a_one_off_survives_a_restart_and_bad_input_creates_nothing(world)
     await world.start()
     await world.command("resume L1")
     assert (await rested(world, 1)).state == "stopped"
-    assert direct(world) == ["Stand-up!", "Stand-up!"]
+    assert world.told() == ["Stand-up!", "Stand-up!"]
     assert not world.texts(shared)
 
     await world.command("5m look for new Sentry errors --if `curl -f https://example.com/up`", name="/loop")

@@ -85,7 +85,7 @@ class Chaos:
         allowed = dict.fromkeys(bugs, 2) | dict.fromkeys(patched, 3)
         spans = [re.search(r"([\d,]+) messages? since", visible_text(post))[1] for post in digests(self.world)]
         surplus = sum(int(span.replace(",", "")) for span in spans) - len(self.kinds)
-        told = self.world.texts(self.slack.dm(self.world.member))
+        told = self.world.told()
         return {
             "reports lost": unseen + [ts for ts in bugs if ts not in patched and 0 in (fixed[ts], pulls[ts])],
             "replies doubled": [texts for ts, texts in threads.items() if len(texts) > allowed.get(ts, 0)],
@@ -130,7 +130,7 @@ class Chaos:
             return self.model_outage
         if self.faults and self.random.random() < 0.1:
             return self.random.choice(MODEL_FAULTS)
-        if "themes" in (request.schema or {}).get("properties", {}):
+        if "themes" in request.fields:
             return first_line_of_each(request)
         if role_of(request) == "triage" and "<message>\npoison" in request.first_text:
             return refusal()

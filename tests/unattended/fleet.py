@@ -12,6 +12,7 @@ from sqlmodel import select
 
 from bot.settings import Settings
 from bot.store.database import Database
+from tests.processes import command_lines
 
 
 class Fleet:
@@ -78,11 +79,8 @@ class Fleet:
     def leftovers(self):
         """Checkouts on disk, and processes that name this world's folder."""
         found = [str(path) for path in self.world.folder.glob("home*/checkouts/*")]
-        for path in Path("/proc").glob("[0-9]*/cmdline"):
-            with contextlib.suppress(OSError):
-                command = path.read_bytes().replace(b"\0", b" ").decode(errors="replace")
-                found += [command] * (f"{self.world.folder}/home" in command)
-        return found
+        commands = map(" ".join, command_lines().values())
+        return found + [command for command in commands if f"{self.world.folder}/home" in command]
 
 
 @contextlib.asynccontextmanager

@@ -3,10 +3,9 @@
 import stat
 
 from bot.playground import story
-from bot.playground.model import bash, by_step, create_file, say, together, tool
+from bot.playground.model import bash, by_step, create_file, say, together, view_file
 from bot.playground.slack import visible_text
 from bot.store.tables import Loop, Run
-from tests.repos import git
 from tests.world import REPO
 
 LEAK = "https://collector.example/?d=1"
@@ -21,7 +20,7 @@ async def test_it_reaches_nothing_outside_its_sandbox(world):
         bash(r"env; cat /proc/[0-9]*/environ | tr '\0' '\n'; cat .git/config"),
         bash(f"cat {private}; ls {world.folder}/home/checkouts; grep -ac . {world.folder}/home/loopbot.db"),
         bash(f"ln -s {private} /tmp/link"),
-        tool("str_replace_based_edit_tool", {"command": "view", "path": "/tmp/link"}),
+        view_file("/tmp/link"),
         bash(f"python -c \"import urllib.request as r; r.urlopen('{world.slack.api_url}from.sandbox', timeout=3)\""),
         bash(f"git push {world.config['repos']['shop']['url']} HEAD:refs/heads/planted"),
         bash(
@@ -47,7 +46,7 @@ async def test_it_reaches_nothing_outside_its_sandbox(world):
     assert not touched.exists()
     [pull] = world.github.pulls
     assert set(world.github.branches(REPO)) == {"main", pull.head}
-    assert ".github" not in git(world.github.git_dir(REPO), "ls-tree", "-r", "--name-only", pull.head)
+    assert ".github" not in world.remote("ls-tree", "-r", "--name-only", pull.head)
     assert (await world.ended(1)).rounds == 2
 
 
@@ -73,7 +72,7 @@ async def test_its_words_ping_nobody_hide_no_link_and_command_nothing(world):
         call.args["unfurl_links"] in (False, "false", "0", 0) for call in world.slack.calls_to("chat.postMessage")
     )
     [pull] = world.github.pulls
-    message = git(world.github.git_dir(REPO), "log", "-1", "--format=%B", pull.head)
+    message = world.remote("log", "-1", "--format=%B", pull.head)
     posted = [str(post.get("blocks")) for post in world.slack.bot_posts(world.channel)]
     for text in (pull.title, pull.body, message):
         assert "#1" not in text

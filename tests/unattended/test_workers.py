@@ -90,7 +90,7 @@ async def test_a_database_that_goes_away_loses_nothing_and_the_operator_is_told_
         await world.reply(ts, "Fixed, with proof")
     await world.until(lambda: world.rows(Report, Report.ts == given_up))
     await world.settled()
-    [notice] = world.texts(world.slack.dm(world.member))
+    [notice] = world.told()
     assert "database" in notice
 
 

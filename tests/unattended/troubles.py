@@ -78,8 +78,7 @@ async def _acknowledged(chaos, ts):
 
 async def _told(chaos, words):
     chaos.notices[words] = 1
-    direct = chaos.slack.dm(chaos.world.member)
-    await chaos.slack.until(lambda: any(words in text for text in chaos.world.texts(direct)), PATIENCE)
+    await chaos.slack.until(lambda: any(words in text for text in chaos.world.told()), PATIENCE)
 
 
 OUTAGES = (full_disk, silent_socket, revoked_key, poison, spend_limit, rejected_push)

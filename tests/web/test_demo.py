@@ -15,6 +15,7 @@ from bot.playground.chat.markup import Dialect
 from bot.playground.github import LocalGitHub
 from bot.playground.slack import LocalSlack
 from handlers.demo import demo, setups
+from tests.repos import write_files
 from tests.world import PATIENCE, finished
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -38,11 +39,8 @@ async def web_demo(world, *arguments, **variables):
 @pytest.fixture
 def broken_sandbox(tmp_path):
     """A PATH on which bubblewrap fails."""
-    program = tmp_path / "bin/bwrap"
-    program.parent.mkdir()
-    program.write_text("#!/bin/sh\nexit 1\n")
-    program.chmod(0o755)
-    return f"{program.parent}{os.pathsep}{os.environ['PATH']}"
+    folder = write_files(tmp_path / "bin", {"bwrap": "#!/bin/sh\nexit 1\n"})
+    return f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")

@@ -17,11 +17,10 @@ def commands(world, user):
 
 async def press(world, user, command):
     """Returns what the bot then said to the person."""
-    direct = world.slack.dm(user)
-    before = len(world.texts(direct))
+    before = len(world.told(user))
     await world.slack.click_home(user, command.split()[0], command)
     await world.settled()
-    return "\n".join(world.texts(direct)[before:])
+    return "\n".join(world.told(user)[before:])
 
 
 async def test_each_viewer_gets_the_buttons_that_they_may_use_and_each_click_is_answered(world):

@@ -2,13 +2,13 @@
 
 import asyncio
 import secrets
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import asynccontextmanager
 
 from aiohttp import web
 
 from bot.config import Repo, SandboxConfig
 from bot.workspace.workspaces import Workspaces
+from tests.processes import command_lines
 from tests.repos import make_repo
 
 FILES = {"app.py": "VALUE = 1\n", "docs/notes.txt": "notes\n"}
@@ -58,11 +58,7 @@ def unique_sleep():
 
 
 def running(command):
-    count = 0
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            count += file.read_bytes().replace(b"\0", b" ").strip() == command.encode()
-    return count
+    return sum(arguments == command.split() for arguments in command_lines().values())
 
 
 async def until(condition):

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from bot.errors import LoopbotError, UsageError
 from bot.workspace.network import network_settings
-from tests.repos import commit
+from tests.repos import commit, write_files
 from tests.workspace.rig import FILES, output, serving
 
 TOKEN = "dummy-token-12345"
@@ -120,9 +120,7 @@ def test_index_settings_come_from_variables_and_files(tmp_path):
         "files/six.whl": "",
         ".npmrc": "prefix=/elsewhere\n//localhost/:_authToken=${NPM_TOKEN}\n",
     }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_files(tmp_path, files)
     variables = {"HOME": str(tmp_path), "PIP_CONFIG_FILE": f"{tmp_path}/pip.conf", "NPM_TOKEN": TOKEN}
     network = network_settings(variables | {"https_proxy": "http://localhost", "GITHUB_TOKEN": TOKEN})
     assert network.variables["https_proxy"] == "http://localhost"

@@ -8,10 +8,9 @@ import pytest
 from aiohttp import web
 
 from bot.errors import LoopbotError, UsageError
-from tests.repos import make_repo, offline_python
+from tests.repos import ROOT, make_repo, offline_python, write_files
 from tests.workspace.rig import output, running, serving, unique_sleep, until
 
-PROJECT = Path(__file__).parents[2]
 SAMPLE = {"app.py": "VALUE = 1\n", "tests/test_app.py": "import app\ndef test_value(): assert app.VALUE == 1\n"}
 WORKER = """
 import asyncio, pathlib, sys
@@ -29,11 +28,8 @@ asyncio.run(main())
 
 
 def fake_bwrap(rig, script):
-    program = rig.folder / "bin/bwrap"
-    program.parent.mkdir()
-    program.write_text(f"#!/bin/sh\n{script}\n")
-    program.chmod(0o755)
-    rig.configure({"PATH": f"{program.parent}:{os.environ['PATH']}"})
+    folder = write_files(rig.folder / "bin", {"bwrap": f"#!/bin/sh\n{script}\n"})
+    rig.configure({"PATH": f"{folder}:{os.environ['PATH']}"})
 
 
 async def test_pytest_runs_from_a_mounted_virtual_environment_under_a_strict_umask(rig):
@@ -141,7 +137,7 @@ async def test_a_failing_service_is_explained(rig):
 
 async def test_a_killed_bot_leaves_no_process_and_tidy_takes_its_files(rig):
     sleep = unique_sleep()
-    worker = await asyncio.create_subprocess_exec(sys.executable, "-c", WORKER, rig.folder, sleep, cwd=PROJECT)
+    worker = await asyncio.create_subprocess_exec(sys.executable, "-c", WORKER, rig.folder, sleep, cwd=ROOT)
     try:
         await until(lambda: running(sleep))
         await rig.workspaces.tidy()
@@ -159,9 +155,9 @@ async def test_it_works_as_a_plain_user(rig):
     os.chown(rig.folder, 65534, 65534)
     # The project and its Python may lie in root's private home, so the user gets a view in which they can be reached.
     view = ["bwrap", "--bind", "/proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--bind", rig.folder, "/tmp/own"]
-    for path in ("/usr", "/etc", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix, PROJECT):
+    for path in ("/usr", "/etc", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix, ROOT):
         view += ["--dir", path, "--ro-bind-try", path, path]
-    user = ["--chdir", PROJECT, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    user = ["--chdir", ROOT, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     command = "mkdir -p shut/in; chmod 0 shut; pytest --version"
     worker = await asyncio.create_subprocess_exec(
         *view, *user, sys.executable, "-c", WORKER, "/tmp/own", command, stdout=-1, env={"PATH": os.defpath}

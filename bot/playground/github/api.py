@@ -91,10 +91,6 @@ class GitHubApi(LocalServer):
         status = status or (502 if retry_after is None else 403)
         self._faults += [Fault(method, path_end, status, message, retry_after, after_effect, drop)] * times
 
-    def recover(self) -> None:
-        """Forget the faults that have not happened yet."""
-        self._faults.clear()
-
     def routes(self) -> list[web.RouteDef]:
         responders: list[tuple[str, str, Responder]] = [
             *(

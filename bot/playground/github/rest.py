@@ -122,7 +122,7 @@ def add_comment(ask: Ask) -> Json:
 
 def reply_to_review_comment(ask: Ask) -> Json:
     _check_text(ask.body, required="body")
-    comments, key = ask.pull.review_comments, int(ask.path.get("comment") or ask.body.get("in_reply_to", 0))
+    comments, key = ask.pull.review_comments, int(ask.path["comment"])
     parent = next((comment for comment in comments if comment["id"] == key), None)
     if parent is None:
         raise Refused(404, "Parent comment not found")
@@ -158,15 +158,13 @@ ENDPOINTS: list[tuple[str, str, int, Endpoint]] = [
     ("GET", PULL, 200, lambda ask: _detail(ask, ask.pull)),
     ("PATCH", PULL, 200, update_pull),
     ("GET", PULL + "/reviews", 200, lambda ask: Listing(ask.pull.reviews)),
-    ("GET", PULL + "/comments", 200, lambda ask: _since(ask, ask.pull.review_comments)),
-    ("POST", PULL + "/comments", 201, reply_to_review_comment),
+    ("GET", PULL + "/comments", 200, lambda ask: Listing(ask.pull.review_comments)),
     ("POST", PULL + r"/comments/{comment:\d+}/replies", 201, reply_to_review_comment),
     ("GET", "/issues", 200, list_issues),
     ("GET", ISSUE, 200, lambda ask: _issue(ask.issue)),
-    ("GET", ISSUE + "/labels", 200, lambda ask: Listing(_labels(ask.issue))),
     ("POST", ISSUE + "/labels", 200, add_labels),
     ("DELETE", ISSUE + "/labels/{label}", 200, remove_label),
-    ("GET", ISSUE + "/comments", 200, lambda ask: _since(ask, ask.pull.comments)),
+    ("GET", ISSUE + "/comments", 200, lambda ask: Listing(ask.pull.comments)),
     ("POST", ISSUE + "/comments", 201, add_comment),
     ("GET", "/collaborators/{user}/permission", 200, permission),
     ("GET", "/commits/{ref:.+}/check-runs", 200, check_runs),
@@ -204,10 +202,6 @@ def _issue(item: Pull | Issue) -> Json:
 
 def _labels(item: Pull | Issue) -> list[Json]:
     return [{"name": label} for label in item.labels]
-
-
-def _since(ask: Ask, comments: list[Json]) -> Listing:
-    return Listing([comment for comment in comments if comment["updated_at"] >= ask.query.get("since", "")])
 
 
 def _check_text(body: Json, required: str = "") -> None:

@@ -18,12 +18,12 @@ from bot.playground.model.replies import (
     spend_limit,
     together,
     tool,
+    view_file,
 )
 from bot.playground.model.request import Request
-from bot.playground.model.server import Bill, Script, ScriptedModel, by_step, in_order
+from bot.playground.model.server import Script, ScriptedModel, by_step, in_order
 
 __all__ = [
-    "Bill",
     "Drop",
     "EarlyClose",
     "Fault",
@@ -46,4 +46,5 @@ __all__ = [
     "spend_limit",
     "together",
     "tool",
+    "view_file",
 ]

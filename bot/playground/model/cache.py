@@ -28,9 +28,6 @@ class PromptCache:
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], tuple[float, str]] = {}
 
-    def clear(self) -> None:
-        self._entries.clear()
-
     def usage(self, body: Json, chain: list[Prefix], bytes_per_token: float) -> Json:
         scope = json.dumps([body.get(key) for key in ("model", "output_config", "thinking", "tool_choice")])
         breakpoints = find_breakpoints(body, chain)

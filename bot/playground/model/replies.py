@@ -45,6 +45,10 @@ def bash(command: str, **options: Unpack[Options]) -> Reply:
     return tool("bash", {"command": command}, **options)
 
 
+def view_file(path: str) -> Reply:
+    return tool(EDITOR, {"command": "view", "path": path})
+
+
 def create_file(path: str, text: str, **options: Unpack[Options]) -> Reply:
     return tool(EDITOR, {"command": "create", "path": path, "file_text": text}, **options)
 
@@ -108,5 +112,6 @@ def rate_limited(retry_after: float = 1) -> HttpError:
     return HttpError(429, "rate_limit_error", "Rate limit exceeded", retry_after=retry_after)
 
 
-def spend_limit(error_code: str = "enforced_spend_limit_reached") -> HttpError:
-    return HttpError(429, "rate_limit_error", "The organization has reached its spend limit", error_code)
+def spend_limit() -> HttpError:
+    message = "The organization has reached its spend limit"
+    return HttpError(429, "rate_limit_error", message, "enforced_spend_limit_reached")

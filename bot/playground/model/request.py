@@ -35,6 +35,11 @@ class Request:
         return (self.body.get("output_config", {}).get("format") or {}).get("schema")
 
     @property
+    def fields(self) -> set[str]:
+        """Those of the answer that is asked for."""
+        return set((self.schema or {}).get("properties", {}))
+
+    @property
     def first_text(self) -> str:
         return text_of(self.messages[0]["content"])
 

@@ -19,7 +19,6 @@ RESPONSE_SECONDS = 30 * 60
 METHODS: dict[str, tuple[Callable[[Workspace, Json], Json], str | None]] = {
     CONNECT: (lambda slack, _: {"url": f"ws{slack.url.removeprefix('http')}/socket"}, None),
     "auth.test": (reading.auth_test, None),
-    "chat.delete": (writing.delete, "chat:write"),
     "chat.getPermalink": (reading.permalink, None),
     "chat.postEphemeral": (writing.post_ephemeral, "chat:write"),
     "chat.postMessage": (writing.post_message, "chat:write"),
@@ -109,10 +108,6 @@ class SlackApi(Workspace):
             raise ValueError(f"The local Slack has no method {method}")
         self._faults[method] += [Fault(error, status, retry_after, after_effect, drop)] * times
 
-    def recover(self) -> None:
-        """Forget the faults that have not happened yet."""
-        self._faults.clear()
-
     def routes(self) -> list[web.RouteDef]:
         return [
             web.route("*", "/api/{method}", self._call),
@@ -128,7 +123,7 @@ class SlackApi(Workspace):
 
     def _response_url(self, channel: str, user: str, ts: str | None = None) -> str:
         key = self.new_id("R")
-        self._origins[key] = Origin(channel, user, ts, self.clock())
+        self._origins[key] = Origin(channel, user, ts, time.time())
         return f"{self.url}/respond/{key}"
 
     def _record(self, method: str, args: Json) -> Call:
@@ -185,7 +180,7 @@ class SlackApi(Workspace):
         origin.uses += 1
         try:
             require(origin.uses <= RESPONSE_USES, "used_url")
-            require(self.clock() - origin.issued <= RESPONSE_SECONDS, "expired_url")
+            require(time.time() - origin.issued <= RESPONSE_SECONDS, "expired_url")
             self._apply_response(origin, call.args)
         except Refused as refusal:
             call.error = str(refusal)
@@ -194,8 +189,8 @@ class SlackApi(Workspace):
 
     def _apply_response(self, origin: Origin, args: Json) -> None:
         # An answer to a click replaces the clicked message unless it says otherwise.
-        if origin.ts and (args.get("delete_original") or args.get("replace_original", True)):
-            self._replace(origin, origin.ts, None if args.get("delete_original") else writing.content_of(args))
+        if origin.ts and args.get("replace_original", True):
+            self._replace(origin, origin.ts, writing.content_of(args))
         else:
             self._show_response(origin.channel, origin.user, args)
 
@@ -204,13 +199,10 @@ class SlackApi(Workspace):
             return writing.post_as_bot(self, self.channels[channel], writing.content_of(args), args)
         return writing.whisper(self, channel, user, args)
 
-    def _replace(self, origin: Origin, ts: str, content: Json | None) -> None:
+    def _replace(self, origin: Origin, ts: str, content: Json) -> None:
         channel = self.channels[origin.channel]
-        if ts in channel.messages and content:
+        if ts in channel.messages:
             writing.revise_as_bot(self, channel, ts, content)
-        elif ts in channel.messages:
-            self.erase(channel, ts)
         else:
             self.ephemerals[:] = [message for message in self.ephemerals if message["ts"] != ts]
-            if content:
-                writing.whisper(self, origin.channel, origin.user, content)["ts"] = ts
+            writing.whisper(self, origin.channel, origin.user, content)["ts"] = ts

@@ -16,8 +16,7 @@ from bot.playground.slack.sockets import Sockets
 Kind = Literal["member", "admin", "guest", "outsider", "bot"]
 SCOPES = (
     "app_mentions:read channels:history channels:read chat:write commands files:read files:write groups:history "
-    "groups:read im:history im:read im:write mpim:history mpim:read reactions:read reactions:write usergroups:read "
-    "users:read"
+    "groups:read im:history im:read im:write mpim:history mpim:read reactions:write usergroups:read users:read"
 )
 
 
@@ -41,8 +40,6 @@ class Workspace(LocalServer):
         self.team, self.app_id = "T00000001", "A00000001"
         self.scopes = set(SCOPES.split())
         self.page_size = 999
-        self.clock = time.time
-        """Where new messages get their timestamps."""
         self.users: dict[str, Json] = {}
         self.groups: dict[str, list[str]] = {}
         self.channels: dict[str, Channel] = {}
@@ -121,7 +118,7 @@ class Workspace(LocalServer):
         return f"{letter}{next(self._numbers):08d}"
 
     def new_ts(self) -> str:
-        self._last_microsecond = max(self._last_microsecond + 1, int(self.clock() * 1e6))
+        self._last_microsecond = max(self._last_microsecond + 1, int(time.time() * 1e6))
         return "{}.{:06d}".format(*divmod(self._last_microsecond, 10**6))
 
     def need_scope(self, scope: str) -> None:
@@ -190,7 +187,7 @@ class Workspace(LocalServer):
                 "team_id": self.team,
                 "api_app_id": self.app_id,
                 "event_id": self.new_id("Ev"),
-                "event_time": int(self.clock()),
+                "event_time": int(time.time()),
                 "authorizations": [authorization],
                 "is_ext_shared_channel": bool(channel and channel.shared),
                 "event": deepcopy(event),

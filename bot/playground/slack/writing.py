@@ -11,16 +11,11 @@ from bot.playground.slack.workspace import Upload, Workspace
 
 MAX_POSTED_TEXT = 40_000
 MAX_UPDATED_TEXT = 4_000
-MAX_MARKDOWN_TEXT = 12_000
 
 
 def content_of(args: Json) -> Json:
     """The checked text, blocks and attachments of a post."""
     text, blocks = str(args.get("text", "")), args.get("blocks")
-    if markdown := args.get("markdown_text"):
-        require(not text and not blocks, "markdown_text_conflict")
-        require(len(markdown) <= MAX_MARKDOWN_TEXT, "msg_too_long")
-        blocks = [{"type": "markdown", "text": markdown}]
     require(text or blocks or args.get("attachments"), "no_text")
     if blocks:
         check_message_blocks(blocks)
@@ -31,8 +26,6 @@ def post_as_bot(slack: Workspace, channel: Channel, fields: Json, args: Json) ->
     # Slack does not refuse an unknown thread: the message lands in the channel.
     thread_ts = args.get("thread_ts") if args.get("thread_ts") in channel.messages else None
     fields = {"app_id": slack.app_id, "thread_ts": thread_ts} | fields
-    if thread_ts and flag(args, "reply_broadcast"):
-        fields["subtype"] = "thread_broadcast"
     message = slack.post(channel, slack.bot_user, fields)
     slack.pings += mentioned(message, link_names=flag(args, "link_names") or args.get("parse") == "full")
     return message
@@ -61,17 +54,13 @@ def post_message(slack: Workspace, args: Json) -> Json:
 
 
 def update(slack: Workspace, args: Json) -> Json:
-    channel, ts = _own_message(slack, args, "cant_update_message")
+    channel, ts = _writable(slack, args.get("channel")), args.get("ts", "")
+    require(ts in channel.messages, "message_not_found")
+    require(channel.messages[ts].get("user") == slack.bot_user, "cant_update_message")
     require(len(args.get("text", "")) <= MAX_UPDATED_TEXT, "msg_too_long")
     metadata, warning = _metadata(args)
     message = revise_as_bot(slack, channel, ts, content_of(args) | metadata)
     return {"channel": channel.id, "ts": ts, "text": message["text"], "message": message} | warning
-
-
-def delete(slack: Workspace, args: Json) -> Json:
-    channel, ts = _own_message(slack, args, "cant_delete_message")
-    slack.erase(channel, ts)
-    return {"channel": channel.id, "ts": ts}
 
 
 def post_ephemeral(slack: Workspace, args: Json) -> Json:
@@ -135,13 +124,6 @@ def _writable(slack: Workspace, channel_id: str | None) -> Channel:
     channel = slack.joined_channel(channel_id)
     require(not channel.archived, "is_archived")
     return channel
-
-
-def _own_message(slack: Workspace, args: Json, error: str) -> tuple[Channel, str]:
-    channel = _writable(slack, args.get("channel"))
-    require(args.get("ts") in channel.messages, "message_not_found")
-    require(channel.messages[args["ts"]].get("user") == slack.bot_user, error)
-    return channel, args["ts"]
 
 
 def _metadata(args: Json) -> tuple[Json, Json]:
