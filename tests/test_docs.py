@@ -9,6 +9,7 @@ from html import escape
 from bot.config import Config
 from bot.playground import story
 from bot.playground.model import in_order, say
+from bot.settings import Settings
 from bot.store.tables import Loop
 from handlers.cli import loopbot
 from tests.repos import ROOT, commit
@@ -41,6 +42,17 @@ def test_every_example_of_settings_loads_and_every_setting_is_described():
     assert not {name for name in names if not re.search(rf"[`\n\[. ]{name}(`| =|\]|\.)", "\n".join(PAGES.values()))}
 
 
+def test_every_variable_is_described_and_in_the_example():
+    variables = {name.upper() for name in Settings.model_fields} - {"VARIABLES"}
+    assert set(re.findall(r"(?m)^#?([A-Z_]+)=", (ROOT / ".env.example").read_text())) == variables
+    assert variables <= set(re.findall(r"`([A-Z_]+)`", PAGES[ROOT / "docs/configuration.md"]))
+
+
+def test_the_map_has_every_package():
+    packages = {f"`bot/{path.parent.name}/`" for path in ROOT.glob("bot/*/__init__.py")}
+    assert not [package for package in packages if package not in PAGES[ROOT / "docs/architecture.md"]]
+
+
 def test_named_targets_benchmarks_and_tests_exist():
     text = "\n".join(PAGES.values())
     for target in set(re.findall(r"(?m)(?:^|`)make ([a-z]+)", text)):
@@ -70,5 +82,5 @@ async def test_slack_commands(world):
     world.cast.agent = in_order(say("Nothing to do."))
     for line in (line for line in LINES if line.startswith("/") and "/pull/" not in line):
         name, _, text = escape(line, quote=False).replace("#feedback", f"<#{world.channel}|>").partition(" ")
-        assert "For example" not in await world.command(text, name=name), line
+        assert not re.search("For example|There is no command", await world.command(text, name=name)), line
     assert len(await world.rows(Loop)) >= sum(line.startswith("/schedule") for line in LINES) > 0

@@ -47,7 +47,7 @@ def test_env_files(tmp_path, text):
 def test_a_bad_env_file_is_explained_without_its_secrets(tmp_path, data, cause):
     with pytest.raises(UsageError, match=cause) as error:
         load_settings(saved(tmp_path, data))
-    assert "secret" not in str(error.value)
+    assert not any(value in str(error.value) for value in ("secret", "xoxb", "slack.com"))
 
 
 @pytest.mark.parametrize("text", [TOML, "\ufeff" + TOML.replace("\n", " \r\n")])

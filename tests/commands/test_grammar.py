@@ -111,7 +111,8 @@ PIECES = st.sampled_from(
 def test_any_text_parses_or_gets_a_message(raw):
     with contextlib.suppress(UsageError):
         assert all(value.strip() for given in parse(as_typed(raw), OPTIONS).options.values() for value in given)
-    assert is_command(raw) in (True, False)
+    is_command(raw)  # raises nothing
+    assert is_command(f"/loopbot {raw}")
 
 
 @given(st.text("ab -&<>|'\"$;=", min_size=1).filter(str.strip))

@@ -38,13 +38,14 @@ async def test_twenty_runs_racing_for_one_days_budget_do_not_pass_it(shop):
 
 
 async def test_the_caps_on_calls_and_time_end_a_run_with_its_patch(shop):
-    await shop.open(caps={"model_calls": 7, "minutes": 0.1})
+    await shop.open(caps={"model_calls": 7})
     shop.cast.agent = busy()
     run = await shop.goal()
     assert (run.ending, len(shop.model.requests)) == ("capped", 7)
     assert "7 model calls" in run.reason
     assert b"STEP = 6" in run.patch
 
+    await shop.open(caps={"minutes": 0.06})
     shop.cast.agent = by_step(bash("echo half > app.py"), bash("sleep 600"))
     run = await shop.goal()
     assert run.ending == "capped"

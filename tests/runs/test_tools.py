@@ -42,7 +42,8 @@ async def test_mistakes_come_back_as_errors_that_say_what_to_do(shop):
         bash("exit 3"),
     )
     assert all(result["is_error"] for result in results)
-    for result, words in zip(results, ("2 times", "0 times", "1 lines", "nowhere.py", "command", ""), strict=True):
+    causes = ("2 times", "0 times", "1 lines", "nowhere.py", "command", "exit status 3")
+    for result, words in zip(results, causes, strict=True):
         assert words in result["content"]
     assert run.patch is None
 

@@ -33,9 +33,12 @@ async def test_a_watch_answers_with_a_card_and_can_be_listed_changed_and_ended(w
 
 async def test_a_mistake_gets_its_cause_and_an_example_and_creates_nothing(world):
     elsewhere = world.slack.add_channel("elsewhere", bot_is_member=False)
+    old = world.slack.add_channel("old")
+    world.slack.channels[old].archived = True
     await world.start()
     for text, cause in {
         f"watch <#{elsewhere}|elsewhere>": "/invite @loopbot",
+        f"watch <#{old}|old>": "#old is archived",
         "watch #nowhere": "/invite @loopbot",
         "watch --repo shp": "I know: shop",
         "watch --every 0m": "between a minute and a year",

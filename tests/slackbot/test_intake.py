@@ -1,6 +1,10 @@
 """Every message is handled once, whichever way and however often it comes."""
 
+import asyncio
+import threading
 import time
+
+import pytest
 
 from bot.playground import story
 from bot.playground.model import HttpError, answer_json, by_step, in_order, refusal, say
@@ -83,6 +87,7 @@ async def test_a_scan_that_finds_nothing_calls_no_model_and_posts_nothing(world)
 
 
 async def test_a_missed_reply_under_an_old_open_report_reaches_the_fix(world):
+    world.cast.agent = by_step(say("BLOCKED: no idea."))
     await world.start()
     report = await world.say(story.FIXABLE, ts=f"{time.time() - 7200:.6f}", live=False)
     await world.watch("--fix ask")
@@ -90,14 +95,22 @@ async def test_a_missed_reply_under_an_old_open_report_reaches_the_fix(world):
     await world.say("It only happens with three or more.", thread_ts=report, live=False)
     await world.command("run L1")
     await world.click(question, "fix")
-    await world.reply(report, "Fixed, with proof")
+    await world.reply(report, "no idea")
     assert "three or more" in world.asked("agent")[0].first_text
 
 
 async def test_an_event_is_in_the_inbox_before_it_is_acknowledged(world):
     await world.start()
     await world.watch()
-    ts = await world.say(story.PRAISE)
+    free = threading.Event()
+    busy = asyncio.create_task(world.parts.db.transact(lambda _: free.wait(30)))
+    try:
+        ts = await world.say(story.PRAISE)
+        with pytest.raises(TimeoutError):
+            await world.slack.all_acked(timeout=0.3)
+    finally:
+        free.set()
+        await busy
     await world.slack.all_acked()
     assert await world.rows(Inbox, Inbox.key == f"message:{world.channel}/{ts}")
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from bot.playground import story
-from bot.playground.model import by_step, say
+from bot.playground.model import by_step, create_file, say
 from bot.playground.slack import visible_text
 from bot.store.pruning import prune
 from bot.store.tables import Report, Run
@@ -61,7 +61,7 @@ async def test_a_stuck_agent_is_stopped_with_an_account_and_one_more_try_can_suc
     assert b"test_shares_add_up" in world.slack.uploads[0].content
 
     fix = "def split(cents, people):\n    return [cents // people + (n < cents % people) for n in range(people)]\n"
-    world.cast.agent = by_step(story.create_file("shop/bills.py", fix), say("The remainder is now shared out."))
+    world.cast.agent = by_step(create_file("shop/bills.py", fix), say("The remainder is now shared out."))
     await world.click(reply, "again")
     await world.reply(report, "Fixed, with proof")
     assert "granted one more try" in world.asked("agent")[-1].first_text
@@ -123,12 +123,15 @@ async def test_a_failing_setup_is_told_once_and_the_report_is_fixed_after_it_is_
     assert "setup" in notice
     assert not world.asked("agent")
 
+    fixer = world.cast.agent
+    world.cast.agent = lambda request: say("BLOCKED: no idea.") if "Again." in request.first_text else fixer(request)
     await world.start(repos=working)
-    for report in (first, second):
-        await world.reply(report, "Fixed, with proof")
+    await world.reply(first, "Fixed, with proof")
+    await world.reply(second, "no idea")
 
 
 async def test_reports_wait_for_a_repository(world):
+    world.cast.agent = by_step(story.GOOD_FIX[0], say("BLOCKED: no idea."))
     repos = world.config["repos"]
     await world.start(repos={})
     assert "no repository named shop" in await world.command("watch --repo shop")
@@ -136,7 +139,8 @@ async def test_reports_wait_for_a_repository(world):
     report = await world.say(story.FIXABLE)
     await world.posted(world.slack.dm(world.member), "which repository")
     await world.start(repos=repos)
-    await world.reply(report, "Fixed, with proof")
+    await world.reply(report, "no idea")
+    assert "shop/export.py:1:def to_csv" in world.asked("agent")[1].last_text
 
 
 async def test_open_pull_requests_hold_back_further_fixes_and_the_most_severe_goes_next(world):

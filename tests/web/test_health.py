@@ -7,17 +7,26 @@ import pytest
 from aiohttp.test_utils import TestClient, TestServer
 from aiohttp.web import Application
 
+from bot.routines.due import TICKS_AT_ONCE
 from bot.routines.lifecycle import fire
 from bot.store.brake import pull_brake
 from bot.store.database import Database
+from bot.store.inbox import receive
 from bot.store.tables import Loop, Run
 from handlers.web.health import Health
+
+
+def fill_with_other_ticks(session):
+    for number in range(TICKS_AT_ONCE):
+        receive(session, "tick", str(number), {}, lane="loop:2")
+
 
 HOLDING_IT_BACK = {
     "nothing": (lambda session: None, 503),
     "the brake": (partial(pull_brake, by="admin"), 200),
     "its last tick": (partial(fire, loop_id=1, tick="earlier"), 200),
     "its last tick's run": (lambda session: session.add(Run(kind="turn", spec={}, loop_id=1)), 200),
+    "a lack of room": (fill_with_other_ticks, 200),
 }
 
 
