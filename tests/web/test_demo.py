@@ -11,11 +11,11 @@ from playwright.async_api import async_playwright
 
 from bot.errors import UsageError
 from bot.playground import story
-from bot.playground.chat.markup import Dialect
+from bot.playground.chat.markup import EMOJI, Dialect
 from bot.playground.github import LocalGitHub
 from bot.playground.slack import LocalSlack
 from handlers.demo import demo, setups
-from tests.repos import write_files
+from tests.repos import ROOT, write_files
 from tests.world import PATIENCE, finished
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -143,6 +143,11 @@ async def test_live_refuses_what_is_no_repository_and_never_does_without_a_sandb
 def test_options_that_make_no_sense_are_refused(web, live, repo, words):
     with pytest.raises(UsageError, match=words):
         demo(web, live, repo)
+
+
+def test_the_page_can_draw_each_emoji_of_the_bots():
+    source = "".join(path.read_text() for path in ROOT.glob("bot/**/*.py"))
+    assert set(re.findall(r'":([a-z_]+):[ "]', source)) - {"memory"} <= EMOJI.keys()  # that one is SQLite's
 
 
 async def test_markup_is_rendered_and_text_stays_text(tmp_path):

@@ -17,20 +17,26 @@ PERMALINK = re.compile(r"https?://[^/]+/archives/(\w+)/p(\d+)(\d{6})(?:\?thread_
 EMOJI = {
     "+1": "👍",
     "-1": "👎",
+    "arrow_up": "⬆️",
     "black_square_for_stop": "⏹️",
     "bulb": "💡",
     "double_vertical_bar": "⏸️",
     "eyes": "👀",
+    "grey_question": "❔",
     "hourglass": "⌛",
     "hourglass_flowing_sand": "⏳",
+    "newspaper": "📰",
     "octagonal_sign": "🛑",
     "ok_hand": "👌",
     "repeat": "🔁",
     "rotating_light": "🚨",
     "speech_balloon": "💬",
     "tada": "🎉",
+    "test_tube": "🧪",
+    "twisted_rightwards_arrows": "🔀",
     "warning": "⚠️",
     "white_check_mark": "✅",
+    "x": "❌",
 }
 
 
