@@ -47,6 +47,7 @@ class Engine:
                 "sys_db_pool_size": 5,
                 "sys_db_idle_transaction_timeout_sec": 10,
                 "use_listen_notify": False,
+                "notification_listener_polling_interval_sec": 0.1,  # stopping waits out one such sleep
                 "log_level": "CRITICAL",
             }
         )
