@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, select
 
 from bot.config import Config
 from bot.gates.caps import RunCaps
@@ -13,6 +13,7 @@ from bot.room import room_for_work
 from bot.runs.briefs import Order
 from bot.runs.family import Family, family_of
 from bot.runs.goals import title_from
+from bot.runs.journal import AT_ITS_PARTS
 from bot.runs.queue import CARDS, RUNS, start_run, steer_run
 from bot.runs.spec import Goal, RunSpec
 from bot.runs.trail import trail_of
@@ -23,7 +24,7 @@ from bot.text import clip, tagged
 from bot.threads.branches import branch_for
 
 PRIORITY = 6  # of a family that a script starts
-WAITING_PARENTS = select(Run.id).where(Run.state == "waiting", col(Run.orders).is_not(None))
+WAITING_PARENTS = select(Run.id).where(Run.state == "waiting", Run.activity == AT_ITS_PARTS)
 
 
 def start_family(
@@ -49,7 +50,7 @@ def advance(session: Session, parts: Parts, parent_id: int) -> None:
     """Safe to repeat: a child is a row, unique by its parent and its part."""
     parent = session.get_one(Run, parent_id)
     family = family_of(session, parent_id)
-    if family.over and parent.state == "waiting":
+    if family.over and parent.activity == AT_ITS_PARTS:  # and not waiting out an outage
         parent.not_before = 0
         ring(session, RUNS)
     if parent.spec["quiet"]:  # a tick has no status card, but a family has
@@ -61,7 +62,7 @@ def advance(session: Session, parts: Parts, parent_id: int) -> None:
 
 
 def _start_child(session: Session, parts: Parts, family: Family, part: int) -> None:
-    """Its repository, caps, channel and payer are the parent's. It has no thread until it has a pull request."""
+    """Its repository, caps, channel and payer are the parent's. It has no thread until it has ended."""
     parent, order = family.parent, family.orders[part]
     whole, title = RunSpec.model_validate(parent.spec), title_from(order.title)
     purpose = parts.prompts.note("part_of", request=tagged("whole", clip(whole.task, 8000)))

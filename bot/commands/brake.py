@@ -11,7 +11,7 @@ from bot.slack.outbox import OUTBOX, Place, post
 from bot.store import brake
 from bot.store.database import Work, ring
 from bot.store.inbox_worker import wake_inbox
-from bot.triage.desk import wake_desk
+from bot.triage.batches import end_postponements
 
 
 async def pull(parts: Parts, asked: Asked) -> Work[None]:
@@ -37,7 +37,7 @@ async def release(parts: Parts, asked: Asked) -> Work[None]:
             asked.reply(session, "The emergency brake is not on.")
             return
         wake_runs(session)
-        wake_desk(session)
+        end_postponements(session)
         wake_inbox(session, alone=False)
         ring(session, CLOCK)
         ring(session, OUTBOX)

@@ -21,9 +21,9 @@ from bot.runs.spec import Origin, RunSpec
 from bot.slack import content
 from bot.store.inbox import notify, receive
 from bot.store.pruning import key_horizon
-from bot.store.tables import Loop, Report, Run
+from bot.store.tables import Loop, Pull, Report, Run
 from bot.text import counted
-from bot.threads.branches import branch_for
+from bot.threads.branches import branch_for, on_branch
 from bot.triage.reports import files_of, to_admission, wording
 from bot.triage.states import Severity, State, urgency
 
@@ -58,6 +58,12 @@ def take_over(session: Session, watch: Loop) -> None:
     session.exec(update(Report).where(here, col(Report.loop_id) != watch.id).values(loop_id=watch.id))
     queued = session.exec(WAITING.where(here, col(Report.approved_by).is_(None))).all()
     to_admission(session, queued)
+
+
+def note_finished_fix(session: Session, pull: Pull) -> None:
+    """A request in the thread may bring to a pull request what a report's own run left unfinished."""
+    begun = col(Report.id).in_(select(Run.report_id).where(on_branch(pull.repo, pull.branch)))
+    session.exec(update(Report).where(begun, col(Report.state) == State.UNFIXED).values(state=State.PROPOSED))
 
 
 def live_runs(session: Session, report: Report) -> Sequence[int]:

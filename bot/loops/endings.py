@@ -9,7 +9,7 @@ from sqlmodel import Session
 
 from bot.children import advance, note_what_children_heard
 from bot.errors import LoopbotError, Unavailable
-from bot.feedback.fixes import start_fixes
+from bot.feedback.fixes import note_finished_fix, start_fixes
 from bot.parts import Parts
 from bot.pulls.answering import reply_to_reviewers
 from bot.pulls.publishing import BranchMoved, keep_pull, publish, worth_publishing
@@ -63,6 +63,8 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
         if run.report_id:
             session.get_one(Report, run.report_id).state = State.PROPOSED if result.pull else State.UNFIXED
             start_fixes(session, parts)
+        elif result.pull:
+            note_finished_fix(session, result.pull)
         if result.family:
             note_what_children_heard(session, run)
         pass_on_late_steering(session, run)
@@ -85,9 +87,9 @@ async def after_child(parts: Parts, child: Run) -> Work[None]:
 
     def conclude(session: Session) -> None:
         run = session.get_one(Run, child.id)
+        run.channel, run.thread_ts = parent.channel, parent.thread_ts  # for news of it, and for another try
         if result.pull:
             keep_pull(session, result.pull)
-            run.channel, run.thread_ts = parent.channel, parent.thread_ts  # where news of it will go
         if result.unpublished:
             run.reason = f"It has no pull request. {result.unpublished} {run.reason}"
         advance(session, parts, parent.id)

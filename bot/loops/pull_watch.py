@@ -18,7 +18,7 @@ from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Inbox, Loop, Pull, Run
 from bot.threads.branches import own_pull
-from bot.threads.places import in_thread
+from bot.threads.places import rivals_in
 
 
 class PullSpec(BaseModel):
@@ -69,7 +69,7 @@ def _mandate(session: Session, loop: Loop, repo: Repo, place: Place) -> Mandate 
     drafts = select(Pull.id).where(Pull.run_id == Run.id, Pull.state == "open", theirs)
     if session.exec(active).one() != loop.id or session.exec(drafts).first():
         return None
-    return Mandate(repo, loop.id, loop.owner, theirs | in_thread(place))
+    return Mandate(repo, loop.id, loop.owner, theirs | rivals_in(place))
 
 
 def _end(session: Session, loop_id: int, pull: PullRequest, place: Place) -> None:

@@ -24,7 +24,7 @@ from bot.store.brake import why_halted
 from bot.store.inbox import tell_operator
 from bot.store.tables import Loop, Pull, Run
 from bot.threads.branches import head_of, on_branch, runs_on
-from bot.threads.places import adopt_threads, in_thread, place_of
+from bot.threads.places import adopt_threads, rivals_in, place_of
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ async def follow(parts: Parts, pull: Pull, repo: Repo, activity: Activity, patro
     if pull.state != "open":  # a person reopened it
         await refresh_pull(parts, pull)
 
-    rivals = on_branch(pull.repo, pull.branch) | in_thread(place)
+    rivals = on_branch(pull.repo, pull.branch) | rivals_in(place)
     mandate = partial(Mandate, repo=repo, rivals=rivals, first=RunSpec.model_validate(first.spec))
     leave = mandate(loop_id=patron.id, person=patron.owner) if patron else None
     if loop and loop.kind in TIMED and loop.state != "paused":

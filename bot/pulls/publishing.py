@@ -75,10 +75,11 @@ async def publish(parts: Parts, run: Run) -> Pull:
 
 
 def keep_pull(session: Session, pull: Pull) -> None:
+    """It stays with the run that opened it, whichever runs replace its commits."""
     if not (known := pull_of(session, pull.repo, pull.branch)):
         session.add(pull)
     elif not known.settled:
-        known.sqlmodel_update(pull.model_dump(exclude={"id", "created", "memory", "settled"}))
+        known.sqlmodel_update(pull.model_dump(include={"head", "number", "url", "state"}))
 
 
 async def refresh_pull(parts: Parts, pull: Pull) -> Pull:

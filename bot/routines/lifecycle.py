@@ -10,7 +10,7 @@ from bot.schedule import Schedule, next_after
 from bot.store.database import insert_once, ring
 from bot.store.inbox import receive
 from bot.store.tables import Loop, Run, Tick
-from bot.triage.desk import wake_desk
+from bot.triage.batches import end_postponements
 
 LOOPS = "loops"  # rung when the set of active loops changes
 CLOCK = "clock"  # rung when a loop may be due sooner than the clock thinks
@@ -60,7 +60,7 @@ def resume_loop(session: Session, loop: Loop, tick: str) -> None:
     if loop.kind == "watch":  # its scan costs nothing; any other loop catches up only if it missed a time
         reschedule(session, loop, Schedule.model_validate(loop.schedule))
         fire(session, loop.id, tick)
-    wake_desk(session)
+    end_postponements(session)
     wake_runs(session, loops=[loop.id])
     ring(session, LOOPS)
     ring(session, CLOCK)

@@ -71,7 +71,7 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
         facts.append(content.link(parts.slack.permalink(**spec.origin.model_dump()), "the message"))
     if run.ending:
         status = f"{ICONS.get(run.ending, ':warning:')} {run.ending.capitalize()}"
-    elif run.state == "waiting" and not (run.orders and run.activity == AT_ITS_PARTS):
+    elif run.state == "waiting" and run.activity != AT_ITS_PARTS:
         status = f":double_vertical_bar: Waiting. {'' if guests else escape(run.activity)}"
     else:
         status = f":hourglass_flowing_sand: {escape(run.activity)}"

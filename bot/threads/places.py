@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 
 from bot.errors import Unavailable
 from bot.parts import Parts
-from bot.runs.queue import NO_CHILD
+from bot.runs.queue import LIVE, NO_CHILD
 from bot.slack import content
 from bot.slack.directory import is_person
 from bot.slack.outbox import Place, posted_at
@@ -47,9 +47,10 @@ def require_thread(run: Run, since: float) -> None:
 
 
 def latest_run(session: Session, place: Place) -> Run | None:
+    """One that is at work comes first, since a family may outlast later work on one of its pull requests."""
     adopt_threads(session)
     query = select(Run).where(Run.thread_ts == place.thread_ts, Run.channel == place.channel, NO_CHILD)
-    return session.exec(query.order_by(col(Run.id).desc()).limit(1)).first()
+    return session.exec(query.order_by(LIVE.desc(), col(Run.id).desc()).limit(1)).first()
 
 
 async def aside(parts: Parts, channel: str, report_to: str | None, person: str) -> str:
@@ -72,6 +73,7 @@ def where(address: str) -> str:
     return content.person(address) if is_person(address) else content.channel(address)
 
 
-def in_thread(place: Place) -> ColumnElement[bool]:
-    here = (col(Run.channel) == place.channel) & (col(Run.thread_ts) == place.thread_ts)
+def rivals_in(place: Place) -> ColumnElement[bool]:
+    """The thread's runs, except parents: they push nothing, and may be waiting for this very pull request."""
+    here = (col(Run.channel) == place.channel) & (col(Run.thread_ts) == place.thread_ts) & col(Run.orders).is_(None)
     return here if place.thread_ts else false()

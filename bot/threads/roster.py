@@ -2,13 +2,14 @@
 
 from itertools import zip_longest
 
-from sqlmodel import Session, select
+from sqlmodel import Session
 
 from bot.runs.family import Family
 from bot.slack import content
 from bot.slack.content import code, escape
 from bot.store.tables import Pull, Run
 from bot.text import headline
+from bot.threads.branches import pull_of
 
 
 def roster(session: Session, family: Family, *, guests: bool = False, reasons: bool = False) -> list[str]:
@@ -19,7 +20,7 @@ def roster(session: Session, family: Family, *, guests: bool = False, reasons: b
         if not child:
             lines.append(f"• {name}: {_unstarted(family, number - 1)}")
             continue
-        pull = session.exec(select(Pull).where(Pull.run_id == child.id)).first()
+        pull = pull_of(session, child.repo, child.spec["branch"])
         facts = [child.ending or child.state, "" if guests else _whereabouts(child, pull, reasons)]
         lines.append(f"• R{child.id} {name}: {', '.join(filter(None, facts))}")
         if reasons and not (pull and child.ending == "done"):

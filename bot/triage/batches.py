@@ -8,10 +8,11 @@ from functools import partial
 from sqlmodel import Session, col, select, update
 
 from bot.errors import Unavailable
-from bot.store.database import Database
+from bot.store.database import Database, ring
 from bot.store.inbox import tell_operator
 from bot.store.tables import Loop, Report
 from bot.tasks import renewing
+from bot.triage.reports import DESK, MATCHER
 from bot.triage.states import State
 
 log = logging.getLogger(__name__)
@@ -75,9 +76,11 @@ def _claim(session: Session, size: int, listed: bool) -> Batch | None:
 
 
 def end_postponements(session: Session) -> None:
-    """Only what waits out an outage; a claim is never that long."""
+    """Only what waits out an outage. A claim is never that long, and ending one would pay for its batch twice."""
     postponed = (col(Report.state) == State.NEW, col(Report.not_before) > time.time() + CLAIM_SECONDS)
     session.exec(update(Report).where(*postponed).values(not_before=0))
+    ring(session, DESK)
+    ring(session, MATCHER)
 
 
 def _postpone(session: Session, reports: Sequence[Report], outage: Unavailable) -> None:

@@ -15,7 +15,7 @@ from bot.model.accounts import Account
 from bot.model.clerk import Clerk
 from bot.model.client import Model
 from bot.prompts import Prompts
-from bot.store.database import Database, ring
+from bot.store.database import Database
 from bot.store.tables import Loop, Report
 from bot.triage.batches import BATCH_ATTEMPTS, end_postponements, serve
 from bot.triage.filing import Sent, file_labels
@@ -69,9 +69,8 @@ class Desk:
 
 
 def wake_desk(session: Session) -> None:
+    """For a worker that starts, and is the only one: its predecessor's claims need not run out first."""
     session.exec(update(Report).where(col(Report.state) == State.NEW).values(not_before=0))
-    ring(session, DESK)
-    ring(session, MATCHER)
 
 
 def _prepare(session: Session, report: Report) -> Sent:

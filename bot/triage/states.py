@@ -6,7 +6,7 @@ reading -> new -> noted                                    no bug, or the watch 
                -> triaged -> duplicate | escalated | taken
                           -> unclear -> new                its reporter answered the question
                           -> asking -> dismissed | waiting
-                          -> waiting -> fixing -> unfixed -> fixing
+                          -> waiting -> fixing -> unfixed -> fixing | proposed
                                                -> proposed -> closed
                                                            -> merged -> new      "still broken"
 """

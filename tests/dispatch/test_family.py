@@ -1,6 +1,7 @@
 """A run that writes briefs. The model is scripted, so these show the harness."""
 
 import asyncio
+import time
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,14 @@ from bot.children import advance_all
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text
+from bot.gates.caps import RunCaps
+from bot.runs.goals import goal_spec
+from bot.runs.queue import start_run
 from bot.store.tables import Budget, Run, Spend
 from bot.workspace.sandbox import Sandbox
 from tests.dispatch.scene import brief, children, file_of, make_file, play, write
 from tests.pulls.scene import look, push
+from tests.pulls.scene import play as play_job
 
 ALL_THREE = "--check `test -f a.txt -a -f b.txt -a -f c.txt`"
 
@@ -73,6 +78,8 @@ async def test_hostile_briefs_gain_nothing_and_a_pilot_that_falls_short_ends_it(
     assert sum("dispatch" in line for line in world.asked("agent")[0].system.splitlines()) == 1
     assert "Add b: not started" in reply and "patch attached" in reply and not world.github.pulls
     assert "handed its work" in await world.command("again R1")
+    await world.command("again R2")
+    assert (await world.rows(Run, Run.follows == 2))[0].thread_ts == thread
 
 
 async def test_the_family_can_neither_pass_its_parents_cap_nor_change_its_check(world):
@@ -91,7 +98,7 @@ async def test_the_family_can_neither_pass_its_parents_cap_nor_change_its_check(
     assert not world.github.pulls
 
 
-async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(world):
+async def test_children_wait_for_room_while_reviews_are_answered_hear_steering_and_stop_with_their_parent(world):
     def child(request):
         return make_file(request) if file_of(request) == "a" else bash(f"sleep 0.2; echo {request.step}")
 
@@ -105,6 +112,14 @@ async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(w
     await advance_all(world.parts)
     assert len(await children(world)) == len(world.github.pulls) == 1
 
+    # The family waits for this pull request, so its reviewers must not wait for the family.
+    play_job(world, "review", say("Because it was asked for."))
+    world.github.add_comment(world.github.pulls[0], "Why this file?")
+    await look(world)
+    assert await world.rows(Run, Run.id == 3)
+    await world.ended(3)
+    assert "Because it was asked for." in world.github.pulls[0].comments[-1]["body"]
+
     world.github.close(world.github.pulls[0])
     await look(world)
     await advance_all(world.parts)
@@ -113,8 +128,22 @@ async def test_children_wait_for_room_hear_steering_and_stop_with_their_parent(w
     )
     await world.say("stop", thread_ts=thread)
     await world.reply(thread, "It was stopped")
-    assert {run.id: run.ending for run in await world.rows(Run)} == {1: "stopped", 2: "done", 3: "stopped"}
+    assert {run.id: run.ending for run in await world.rows(Run)} == {1: "stopped", 2: "done", 3: "answered", 4: "stopped"}
     assert all(post.get("thread_ts") == thread for post in world.slack.bot_posts(world.channel))
+
+
+async def test_a_parent_that_waits_out_an_outage_is_not_woken_by_every_look_for_room(world):
+    await world.start()
+    until, spec = time.time() + 3600, goal_spec("add files", "shop", None, RunCaps.of(world.parts.config.caps))
+
+    def add(session):
+        waiting = {"state": "waiting", "not_before": until, "orders": [brief("a")], "channel": world.channel}
+        start_run(session, spec, **waiting).activity = "The day's budget is spent."
+        start_run(session, spec, parent_id=1, part=0, state="ended", ending="done")
+
+    await world.parts.db.transact(add)
+    await advance_all(world.parts)
+    assert (await world.rows(Run, Run.id == 1))[0].not_before == until
 
 
 async def test_the_fix_of_a_report_never_dispatches(world):

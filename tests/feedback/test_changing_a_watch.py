@@ -1,5 +1,6 @@
 """What becomes of a channel's reports when its watch changes, ends or begins again."""
 
+import asyncio
 import time
 
 from bot.store.tables import Report
@@ -38,3 +39,23 @@ async def test_a_watch_looks_back_as_far_as_it_is_told(world):
         await world.watch(f"--since {since}")
         assert len(await world.rows(Report)) == found
     assert "the last 7 days" in world.texts()[1]
+
+
+async def test_resuming_does_not_pay_again_for_the_triage_under_way(world):
+    answer, go = world.cast.triage, asyncio.Event()
+
+    async def slowly(request):
+        await go.wait()
+        return answer(request)
+
+    world.cast.triage = slowly
+    await world.start()
+    await world.watch()
+    await world.say("Good morning")
+    await world.model.until(lambda: world.asked("triage"))
+    for text, answered in (("resume L1", "Resumed L1"), ("stop all", ""), ("resume all", "brake is off")):
+        await world.slack.command(world.channel, world.admin, "/loopbot", text)
+        await world.slack.until(lambda words=answered: words in str(world.slack.ephemerals))
+    go.set()
+    await world.settled()
+    assert len(world.asked("triage")) == 1

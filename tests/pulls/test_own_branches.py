@@ -184,3 +184,4 @@ async def test_a_conflict_is_rebased_and_proven_again_and_the_stale_label_comes_
     assert "this Slack thread" in pull.body
     assert (pull.labels, pull.title[:4]) == ([], "Fix:")
     assert said(thread(world, report), "Rebased, and proven again") == 1
+    assert [kept.run_id for kept in await world.rows(Pull)] == [1]  # by which its loop, report and family know it

@@ -1,6 +1,7 @@
 """What a merge and a close lead to."""
 
 from bot.playground import story
+from bot.playground.model import bash, by_step, say
 from bot.store.tables import Pull, Report, Run
 from tests.pulls.scene import look, proposed, said, thread, tip
 
@@ -69,3 +70,20 @@ async def test_a_closed_one_stays_closed_and_makes_room_though_another_cannot_be
     assert [run.report_id for run in await world.rows(Run)] == [1, 2]
     assert (pull.state, tip(world, pull.head)) == ("closed", head)
     assert said(world.told(), "denies access") == 1
+
+
+async def test_a_fix_that_a_mention_finishes_is_the_reports_fix(world):
+    world.cast.agent = by_step(bash("echo '# begun' >> shop/export.py"), say("No test yet."))
+    await world.start(caps={"rounds": 1})
+    await world.watch()
+    report = await world.say(story.FIXABLE)
+    assert (await world.ended(1)).ending == "capped"
+    world.cast.agent = by_step(bash("echo '# finished' >> shop/export.py"), say("Finished."))
+    await world.mention("finish it without a test", thread_ts=report)
+    await world.ended(2)
+    assert [row.state for row in await world.rows(Report)] == ["proposed"]
+
+    world.github.merge(world.github.pulls[0])
+    await look(world)
+    await world.say("It is still broken", thread_ts=report)
+    await world.reply(report, "I have reopened the report")
