@@ -35,8 +35,6 @@ async def stop(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     if EVERYTHING.fullmatch(command.text):
         return await brake.pull(parts, asked)
     subject = await named(parts, asked, command.text)
-    if isinstance(subject, Run) and subject.parent_id and not command.text:  # in the family's thread
-        subject = await named(parts, asked, f"R{subject.parent_id}")
     name = (await parts.directory.person(asked.user)).name
 
     def halt(session: Session) -> None:

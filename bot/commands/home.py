@@ -11,6 +11,7 @@ from typing import TypeVar
 from sqlmodel import Session, case, col, or_, select
 
 from bot.access import REFUSALS
+from bot.feedback.cards import fix_button
 from bot.loops.kinds import KINDS
 from bot.model.spending import spent_on
 from bot.money import dollars, micro
@@ -27,7 +28,6 @@ from bot.store.inbox_worker import Effect
 from bot.store.tables import Inbox, Loop, Report, Run
 from bot.text import headline
 from bot.threads.buttons import button, stop_button
-from bot.triage.reports import checksum
 from bot.triage.states import NEEDS_A_PERSON, State
 from bot.values import DAY, day_of
 
@@ -129,7 +129,7 @@ def _report(parts: Parts, report: Report) -> list[Block]:
     blocks = content.section(f"*{link}* in {_where(report.channel)}\n{NEEDS_A_PERSON[report.state]}")
     # An approval covers the text that was shown, so a long report, or one that was added to, is approved in its thread.
     if report.state == State.ASKING and len(report.text) <= QUOTED and not report.notes:
-        fix = button("Fix it", f"fix {report.id} {checksum(report.text)}", "primary")
+        fix = fix_button(report, "Fix it")
         blocks += content.preformatted(report.text) + content.buttons(fix, button("Leave it", f"leave {report.id}"))
     return blocks
 

@@ -81,9 +81,8 @@ def _cost(caps: Caps, spec: TimedSpec, schedule: Schedule, now: float) -> str:
     if spec.script and not spec.until_words:
         return "$0.00 a day. It calls no model."
     most = min(caps.loop_usd, caps.person_usd, caps.day_usd)
-    if not (
-        spec.until_words or schedule.paced or spec.chore == TRIAGE
-    ):  # evaluator and triage are paid outside any run's cap
+    # The evaluator and triage are paid outside any run's cap.
+    if not (spec.until_words or schedule.paced or spec.chore == TRIAGE):
         most = min(most, _ticks_a_day(schedule, now) * caps.run_usd)
     return f"{dollars(micro(most))} a day at most."
 

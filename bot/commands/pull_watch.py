@@ -27,7 +27,7 @@ NO_FIX = re.compile(rf"(?i)(?:\b(?:no|not|never|without|only|dont)\b|n['’]t\b)
 ASKING = re.compile(rf"(?i)(?:^\W*|[,;.:&]\s*|\b(?:and|then|please|also)\s+|--|[—–]){FIX}")
 
 
-async def recognise(parts: Parts, user: str, text: str) -> Json | None:
+async def recognise(parts: Parts, text: str) -> Json | None:
     """The spec of a loop of kind "pull", if that is what the text asks for."""
     if not (found := WATCH.fullmatch(text)):
         if WITHOUT_ADDRESS.match(text):

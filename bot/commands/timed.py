@@ -50,7 +50,7 @@ async def timed(kind: str, parts: Parts, asked: Asked, command: Command) -> Work
     now, zone = time.time(), person.tz
     schedule, text = loop_timing(command.text, zone) if kind == "loop" else schedule_timing(command.text, zone, now)
     expiry = {"expires": now + LIFETIME} if kind == "loop" else {}
-    if spec := await pull_watch.recognise(parts, asked.user, text):
+    if spec := await pull_watch.recognise(parts, text):
         if command.options.keys() - {"repo"} or schedule.once:
             raise UsageError("A pull request watch takes only an interval. It ends at the merge or close.")
         kind, schedule = "pull", Schedule(every=PULL_SECONDS, zone=schedule.zone) if schedule.paced else schedule

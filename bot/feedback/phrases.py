@@ -42,10 +42,8 @@ async def phrases_for(parts: Parts, report: Report) -> Phrases:
     key = f"phrases/{report.language}"
     if (kept := await parts.db.transact(partial(recall, key=key))) is not None:
         return Phrases.model_validate(kept)
-    clerk, content = (
-        await clerk_for(parts, report),
-        f"{tagged('language', report.language)}\n{Phrases().model_dump_json()}",
-    )
+    clerk = await clerk_for(parts, report)
+    content = f"{tagged('language', report.language)}\n{Phrases().model_dump_json()}"
     try:
         answer = await clerk.ask("translate", content, Phrases, max_tokens=4000)
     except LoopbotError as error:

@@ -37,8 +37,8 @@ def fixed_repo(config: Config, watch: Loop) -> str | None:
 async def default_repo(parts: Parts, channel: str, text: str) -> str | None:
     """The repository of the channel's watch, else the only one, else the only one that the text names."""
     repos, watch = list(parts.config.repos), await parts.db.transact(partial(watch_of, channel=channel))
-    if watch and watch.spec["repo"] in repos:
-        return str(watch.spec["repo"])
+    if watch and (fixed := fixed_repo(parts.config, watch)):
+        return fixed
     if len(repos) > 1:
         repos = [name for name in repos if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)]
     return repos[0] if len(repos) == 1 else None

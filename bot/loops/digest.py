@@ -15,7 +15,6 @@ from bot.digests.summary import Summariser, forget_notes, require_running
 from bot.digests.wording import wording_for
 from bot.errors import Unavailable
 from bot.parts import Parts
-from bot.routines.lifecycle import stop_loop
 from bot.routines.strikes import MOST, hold
 from bot.slack import content
 from bot.slack.content import Content
@@ -42,8 +41,6 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None] | None:
     spec = DigestSpec.model_validate(loop.spec)
     # The window ends when the tick came, not now, so that a retry reads the same messages and finds its notes.
     window = Window(_since(loop), item.created)
-    if await parts.db.transact(partial(_end_with_watch, loop_id=loop.id, watch_id=spec.watch)):
-        return None
     if window.until <= window.since:
         return None
     find_audience = partial(audience_of, parts, loop.channel, spec.channels, loop.owner)
@@ -105,13 +102,6 @@ def _move_on(session: Session, loop: Loop, window: Window, *, failed: bool) -> N
     loop.memory = loop.memory | {"since": window.since if failed else window.until, "failures": failures % MOST}
     if failures == MOST:
         hold(session, loop, f"could read none of its channels {MOST} times running", CATCHES_UP)
-
-
-def _end_with_watch(session: Session, loop_id: int, watch_id: int | None) -> bool:
-    if not watch_id or session.get_one(Loop, watch_id).state != "stopped":
-        return False
-    stop_loop(session, session.get_one(Loop, loop_id), f"the end of L{watch_id}")
-    return True
 
 
 def _suspend(session: Session, loop_id: int) -> None:

@@ -24,13 +24,14 @@ from bot.store.tables import Inbox, Loop
 from bot.text import clip, counted, tagged
 from bot.threads.branches import branch_for
 from bot.timed.closing import Closing, Step
-from bot.timed.scripts import LONGEST_DATA, run_commands
+from bot.timed.scripts import run_commands
 from bot.timed.sources import fetch
 from bot.timed.spec import Memory, TimedSpec, place_for, remember, words_mark
 from bot.timed.talk import briefing
 from bot.timed.until import with_verdict
 
 PRIORITY = 6  # nobody is waiting
+LONGEST_DATA = 60_000
 
 
 def describe(loop: Loop) -> str:

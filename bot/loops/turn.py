@@ -8,7 +8,7 @@ from bot.errors import Unavailable
 from bot.feedback.watches import default_repo, watch_of
 from bot.gates.caps import RunCaps
 from bot.parts import Parts
-from bot.pulls.publishing import refresh_pull
+from bot.pulls.publishing import SETTLED, refresh_pull
 from bot.runs.goals import title_from
 from bot.runs.queue import start_run
 from bot.runs.spec import Origin, RunSpec, Sequel
@@ -76,7 +76,7 @@ async def start_turn(
 
 async def _sequel(parts: Parts, previous: Run) -> Sequel:
     pull = await parts.db.transact(partial(pull_of, repo=previous.repo, branch=previous.spec["branch"]))
-    settled = pull is not None and (await refresh_pull(parts, pull)).state in ("merged", "closed")
+    settled = pull is not None and (await refresh_pull(parts, pull)).state in SETTLED
     # A tick or an answer to reviewers had other instructions, and a run that never began told the model nothing.
     talked = previous.kind == "turn" and not previous.spec["skill"] and previous.rounds > 0
     return Sequel(same_conversation=talked, same_patch=not settled)

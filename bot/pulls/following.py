@@ -24,7 +24,7 @@ from bot.store.brake import why_halted
 from bot.store.inbox import tell_operator
 from bot.store.tables import Loop, Pull, Run
 from bot.threads.branches import head_of, on_branch, runs_on
-from bot.threads.places import adopt_threads, rivals_in, place_of
+from bot.threads.places import adopt_threads, place_of, rivals_in
 
 log = logging.getLogger(__name__)
 

@@ -53,7 +53,6 @@ class Family:
 
 def family_of(session: Session, parent_id: int) -> Family:
     parent, own = session.get_one(Run, parent_id), col(Run.parent_id) == parent_id
-    # In this order, since a child that is seen to be settled has its ending for good.
     busy = session.exec(select(Run.id).where(own, UNSETTLED)).first() is not None
     children = session.exec(select(Run).where(own).order_by(col(Run.part))).all()
     return Family(parent, [Order.model_validate(order) for order in parent.orders or ()], children, busy)

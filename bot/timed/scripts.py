@@ -22,7 +22,6 @@ from bot.timed.until import with_verdict
 from bot.workspace import host
 from bot.workspace.checkout import Checkout, CommandResult
 
-LONGEST_DATA = 60_000
 LONGEST_OUTPUT = 20_000
 CANNOT_RUN = (126, 127)
 MAKE_EMPTY = """git init -q --bare --initial-branch=main "$0" && cd "$0" &&
@@ -57,9 +56,9 @@ async def run_commands(parts: Parts, loop: Loop, data: str, seen: list[str]) -> 
         if not spec.script:
             return None
         result = await scripts.run("--run", spec.script)
-    output = _without_timings(clip(result.output, LONGEST_DATA))
+    output = await asyncio.to_thread(_without_timings, result.output)
     seen.append(tagged("output", f"{clip(output, LONGEST_OUTPUT)}\n(exit status {result.exit_code})"))
-    mark = await asyncio.to_thread(lambda: words_mark(_without_timings(result.output)))
+    mark = await asyncio.to_thread(words_mark, output)
     return await with_verdict(
         parts, loop, partial(_report, title=f"*L{loop.id}* {spec.title}", result=result, mark=mark), seen
     )

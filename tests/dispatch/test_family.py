@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from bot.children import advance_all
+from bot.gates.caps import RunCaps
 from bot.playground import story
 from bot.playground.model import bash, by_step, say
 from bot.playground.slack import visible_text
-from bot.gates.caps import RunCaps
 from bot.runs.goals import goal_spec
 from bot.runs.queue import start_run
 from bot.store.tables import Budget, Run, Spend
@@ -128,7 +128,12 @@ async def test_children_wait_for_room_while_reviews_are_answered_hear_steering_a
     )
     await world.say("stop", thread_ts=thread)
     await world.reply(thread, "It was stopped")
-    assert {run.id: run.ending for run in await world.rows(Run)} == {1: "stopped", 2: "done", 3: "answered", 4: "stopped"}
+    assert {run.id: run.ending for run in await world.rows(Run)} == {
+        1: "stopped",
+        2: "done",
+        3: "answered",
+        4: "stopped",
+    }
     assert all(post.get("thread_ts") == thread for post in world.slack.bot_posts(world.channel))
 
 
