@@ -6,9 +6,11 @@ import pytest
 
 from bot.gates.proof import Case
 from bot.verify.inspection.frozen import Rules
+from bot.verify.inspection.patches import Patch
 from bot.verify.inspection.reproduction import Sceptic
 from bot.verify.inspection.tricks import find_trick
 from bot.verify.runners.reach import follow
+from bot.verify.runners.suites import Plan
 from bot.verify.trees import File, Tree
 from bot.workspace.detect import detect_setup
 
@@ -101,3 +103,18 @@ async def test_setup_covers_the_suites_that_are_found_in_subfolders(lab):
     setup = await detect_setup(bench.repo, bench.mirror, bench.base, files)
     assert setup.startswith("(cd ./api && pip install -e")
     assert setup.endswith("pytest) && (cd ./web && npm install --no-audit --no-fund)")
+
+
+async def test_new_test_files_run_alone_only_if_the_rest_of_the_suite_cannot_notice_the_patch(lab):
+    rules = await rules_for(lab, "pytest")
+    plan = Plan("pytest", ".", "pytest", "pytest", await follow(rules.base, "pytest"))
+    old = Case("old", "shop/cart/test/test_cart.py", "test_old", "passed")
+
+    def targets(*paths):
+        return Patch.sort([File(path, "added", "", "") for path in paths], rules, [plan], {"old": old}).targets
+
+    assert targets("tests/test_bug.py", "tests/conftest.py", "shop/new.py") == ["tests/test_bug.py"]
+    for found_by_the_suite in ("tests/cases/new.json", "tests/far/test_new.txt", "tests/cases/new.py"):
+        assert targets("tests/test_bug.py", found_by_the_suite) == []
+    assert targets("tests/test_cart.py") == []
+    assert targets("shop/test/test_cart.py") == ["shop/test/test_cart.py"]

@@ -12,7 +12,7 @@ from bot.verify.inspection.edits import doctest_edits, find_edits, follow_moves
 from bot.verify.inspection.frozen import Rules
 from bot.verify.inspection.tricks import find_trick
 from bot.verify.runners.suites import JAVASCRIPT, Plan
-from bot.verify.trees import File
+from bot.verify.trees import File, inside, parent
 from bot.workspace.projects import PYTHON_TEST
 
 DECLARES_TESTS = re.compile(r"""^\s*(async )?def test|\b(test|it|describe)(\.\w+)*[(`]""", re.M)
@@ -30,7 +30,7 @@ class Patch:
     fix: list[File]
     runnable: list[File]  # the test files that hold tests, as opposed to helpers and data
     edits: list[Edit]
-    unusual: bool  # a new test file is named or placed like none that the suite ran
+    unusual: bool  # a new test file is named or placed like none that the suite ran, or may clash with one
     expected: Cases  # the baseline, under the paths and names that the patch gives its tests
 
     @classmethod
@@ -46,7 +46,8 @@ class Patch:
         edits += [edit for file in fix if file.path in had_tests for edit in doctest_edits(file)]
         runnable = [file for file in moved if file.status != "deleted"]
         usual = {_habit(path, plans) for path in had_tests}
-        unusual = any(_habit(file.path, plans) not in {(), *usual} for file in runnable if file.path not in had_tests)
+        new = [file for file in runnable if file.path not in had_tests]
+        unusual = any(_habit(file.path, plans) not in {(), *usual} or _may_clash(file, rules) for file in new)
         return cls(rules, tests, fix, runnable, edits, unusual, after_moves(baseline, moves))
 
     @property
@@ -59,7 +60,8 @@ class Patch:
         """The test files to run. None, which means all, if any test may depend on what changed, or if the suite may
         not find one of them."""
         paths = [file.path for file in self.runnable]
-        helpers = [file for file in self.tests if file.status == "modified" and file.path not in paths]
+        # New ones too: the suite may pick up a data file as one more case, and no other step would run that.
+        helpers = [file for file in self.tests if file.status != "deleted" and file.path not in paths]
         shared = any(edit.shared for edit in self.edits) or any(file.name != "conftest.py" for file in helpers)
         return [] if shared or self.unusual else paths
 
@@ -130,6 +132,13 @@ def _habit(path: str, plans: Sequence[Plan]) -> tuple[str, ...]:
         return ()
     folder, _, name = path.rpartition("/")
     return (folder if runner == "node" else "", *re.findall(r"^test[_-]|[._-](?:test|spec)(?=\.)|\.\w+$", name))
+
+
+def _may_clash(file: File, rules: Rules) -> bool:
+    """Outside a package, pytest cannot load two files of one name, though each runs alone."""
+    if not file.name.endswith(".py") or inside(parent(file.path), "__init__.py") in rules.base.files:
+        return False
+    return any(path != file.path and f"/{path}".endswith(f"/{file.name}") for path in rules.base.files)
 
 
 def _changes_behaviour(file: File) -> bool:
