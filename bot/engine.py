@@ -13,7 +13,9 @@ from typing import Self
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions
 from sqlalchemy import URL
+from sqlalchemy.exc import DatabaseError
 
+from bot.errors import UsageError
 from bot.tasks import cancel
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,14 @@ class Engine:
             await self._work(run_id)
 
         self._workflow = workflow
-        DBOS.launch()
+        try:
+            DBOS.launch()
+        except DatabaseError as error:
+            await self.__aexit__()
+            raise UsageError(
+                f"The queue of runs cannot be set up in {url}: {str(error.orig).strip()}. "
+                "The user in LOOPBOT_DATABASE_URL should own the database."
+            ) from None
         await DBOS.register_queue_async(QUEUE, worker_concurrency=self._slots, polling_interval_sec=0.5)
         return self
 

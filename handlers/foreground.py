@@ -37,7 +37,7 @@ async def run_here(settings: Settings, config: Config, spec: RunSpec, as_json: b
             await worker.continue_run(run.id)
             for helper in helpers:
                 helper.cancel()
-        ending = await worker.db.transact(partial(print_run, run_id=run.id, home=settings.home, as_json=as_json))
+        ending = await worker.db.read(partial(print_run, run_id=run.id, home=settings.home, as_json=as_json))
     return 0 if ending == "done" else 1
 
 

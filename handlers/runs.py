@@ -34,7 +34,7 @@ def runs(run_id: str | None, as_json: bool) -> int:
 
     async def look() -> None:
         async with Database(settings.database_url) as db:
-            await db.transact(work)
+            await db.read(work)
 
     asyncio.run(look())
     return 0

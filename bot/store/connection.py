@@ -13,8 +13,9 @@ from sqlmodel import create_engine
 from bot.errors import UsageError
 
 WRITE_LOCK = 0x6C6F6F70  # any number, as long as all workers agree
+POSTGRESQL = {"connect_timeout": "5", "tcp_user_timeout": "20000", "client_encoding": "utf8"}
 # A worker that freezes inside a transaction must not hold the lock for long.
-POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": "-c idle_in_transaction_session_timeout=10s"}
+NO_IDLING = "-c idle_in_transaction_session_timeout=10s"
 
 
 def database_address(text: str) -> URL:
@@ -45,7 +46,9 @@ def connect(url: URL, redact: Callable[[str], str]) -> Engine:
         engine = create_engine(url, **options)
         event.listen(engine, "connect", _tune_sqlite)
     else:
-        engine = create_engine(url, pool_pre_ping=True, connect_args=POSTGRESQL, **options)
+        query = {**POSTGRESQL, **url.query, "options": " ".join([NO_IDLING, *url.normalized_query.get("options", ())])}
+        engine = create_engine(url.set(query=query), pool_pre_ping=True, **options)
+        event.listen(engine, "connect", _require_utf8)
 
     @event.listens_for(engine, "before_cursor_execute", retval=True)
     def clean_parameters(_link: Any, _cursor: Any, statement: str, parameters: Any, *_: Any) -> tuple[str, Any]:
@@ -75,6 +78,15 @@ def _storable(redact: Callable[[str], str], value: Any) -> Any:
 def _as_json(redact: Callable[[str], str], value: Any) -> str:
     """Not a closure, of which psycopg warns at every connection."""
     return json.dumps(_storable(redact, value))
+
+
+def _require_utf8(connection: Any, _: object) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise UsageError(
+            f"The database's encoding is {encoding}, which cannot hold all that people write. "
+            "Make one with `createdb --encoding=UTF8 --template=template0`, and name it in LOOPBOT_DATABASE_URL."
+        )
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

@@ -23,8 +23,8 @@ def migrate(connection: Connection) -> None:
     current = MigrationContext.configure(connection).get_current_revision()
     if current not in (None, *known):
         raise UsageError(
-            f"The database has schema {current}, from a newer Loopbot; this one knows up to {known[0]}. "
-            "Upgrade Loopbot. The database was not changed."
+            f"The database has schema {current}, from a newer Loopbot or another program; this one knows up to "
+            f"{known[0]}. Upgrade Loopbot, or give it a database of its own. The database was not changed."
         )
     if current != known[0]:
         command.upgrade(config, "head")
