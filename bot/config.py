@@ -83,11 +83,15 @@ class Access(Section):
     group: str | None = None
     admins: Texts = []
     operator: str | None = None
-    urgent: str | None = None  # who gets outages and security reports
+    urgent: str | None = None
 
     @property
     def in_charge(self) -> str | None:
         return self.operator or next(iter(self.admins), None)
+
+    def responder(self, loop_owner: str) -> str:
+        """Who gets a loop's reports of outages and security problems."""
+        return self.urgent or self.operator or loop_owner
 
 
 class SandboxConfig(Section):

@@ -94,7 +94,7 @@ async def look_for_issues(parts: Parts, loop: Loop, repo: str) -> Step:
         untried = [issue for issue in waiting if not runs_on(session, repo, order_for(issue).branch)]
         newest = max([seen.newest or 0, *(issue.number for issue in new)])
         remember(closing.loop, issues=Seen(newest=newest, to_fix=[issue.number for issue in untried]).model_dump())
-        _tell(closing, repo, found, config.access.urgent)
+        _tell(closing, repo, found, config.access.responder(loop.owner))
         if chosen := untried[: min(room_for_work(session, config, repo), config.caps.children)]:
             closing.dispatch(config, f"Fix bugs from the issues of {repo}", [*map(order_for, chosen)])
         elif found:
@@ -133,11 +133,11 @@ async def _label(parts: Parts, loop: Loop, issues: Sequence[Issue]) -> dict[int,
     return labels
 
 
-def _tell(closing: Closing, repo: str, found: Sequence[Sorted], urgent: str | None) -> None:
+def _tell(closing: Closing, repo: str, found: Sequence[Sorted], responder: str) -> None:
     loop = closing.loop
     for one in (one for one in found if one.private):
         text = f"Issue {one.issue.number} of {repo} may be an outage or a security report, so I left it to you."
-        notify(closing.session, f"issue/{one.issue.url}", f"{text} {one.issue.url}", person=urgent or loop.owner)
+        notify(closing.session, f"issue/{one.issue.url}", f"{text} {one.issue.url}", person=responder)
     if not (public := [one for one in found if not one.private]):
         return
     heading = f"L{loop.id} sorted {counted(len(public), 'new issue')} of {escape(repo)}"

@@ -14,6 +14,7 @@ from bot.commands.targets import ID, named, visible_loop, visible_run
 from bot.errors import UsageError
 from bot.feedback.fixes import start_fixes
 from bot.parts import Parts
+from bot.pulls.publishing import SETTLED
 from bot.routines import expiry
 from bot.routines.due import AT_WORK
 from bot.routines.lifecycle import TIMED, fire, pause_loop, resume_loop, stop_loop
@@ -24,6 +25,7 @@ from bot.slack.outbox import Place, post
 from bot.store.brake import why_halted
 from bot.store.database import Work
 from bot.store.tables import Loop, Report, Run
+from bot.threads.branches import on_branch, pull_of
 from bot.threads.replies import answer, public_words, tell
 from bot.threads.results import load_result
 from bot.triage.states import State
@@ -119,11 +121,13 @@ async def again(parts: Parts, asked: Asked, command: Command) -> Work[None]:
     await require_budget(parts, asked, spec.caps.usd)
 
     def retry(session: Session) -> None:
-        if sequel := session.exec(select(Run.id).where(Run.follows == run.id)).first():
-            raise UsageError(f"R{run.id} already went on as R{sequel}.")
+        report = session.get_one(Report, run.report_id) if run.report_id else None
+        if report and not report.text:
+            raise UsageError(f"The report behind R{run.id} was deleted.")
+        _require_last_word(session, run)
         _require_rest(session, run.loop_id)
-        if run.report_id:
-            session.get_one(Report, run.report_id).state = State.FIXING
+        if report:
+            report.state = State.FIXING
         same = run.model_dump(include={"loop_id", "report_id", "channel", "thread_ts", "priority"})
         start_run(session, spec, follows=run.id, person=asked.user, **same)
 
@@ -159,6 +163,17 @@ async def own_loop(parts: Parts, asked: Asked, command: Command) -> Loop:
     loop = await visible_loop(parts, asked, command.text)
     await parts.gatekeeper.require(asked.user, "change", owner=loop.owner)
     return loop
+
+
+def _require_last_word(session: Session, run: Run) -> None:
+    """Another try starts from this run's patch, so it would double later work, or push over it."""
+    if sequel := session.exec(select(Run.id).where(Run.follows == run.id)).first():
+        raise UsageError(f"R{run.id} already went on as R{sequel}.")
+    branch = run.spec["branch"]
+    if later := session.exec(select(Run.id).where(on_branch(run.repo, branch), Run.id > run.id)).first():
+        raise UsageError(f"R{later} has worked on its branch since R{run.id}. Mention me in the thread to go on.")
+    if (pull := pull_of(session, run.repo, branch)) and pull.state in SETTLED:
+        raise UsageError(f"The pull request of R{run.id} is {pull.state}, so nothing more can be added to it.")
 
 
 def _require_rest(session: Session, loop_id: int | None) -> None:

@@ -18,6 +18,7 @@ from bot.commands.verbs import carry_out, is_command
 from bot.errors import UsageError
 from bot.feedback.follow_ups import after_reply
 from bot.feedback.revisions import revise_report
+from bot.feedback.signals import takes_it
 from bot.feedback.watches import watch_of
 from bot.loops.proactive import file_reports
 from bot.loops.turn import start_turn
@@ -112,7 +113,8 @@ async def _on_reply(parts: Parts, key: str, message: Message) -> Effect | None:
         if STOP.fullmatch(message.text) and await parts.gatekeeper.allowed(message.user, "stop"):
             return await carry_out(parts, Asked(key, message.user, place, message=message), f"stop R{run.id}")
         for_the_bot = message.user in (run.person, report and report.reporter) and not message.mentions
-        if for_the_bot and await parts.gatekeeper.allowed(message.user, "command"):
+        takes_over = run.report_id and takes_it(message.text)
+        if for_the_bot and not takes_over and await parts.gatekeeper.allowed(message.user, "command"):
             return await steer(parts, message, message.text, run)
     return await after_reply(parts, message, report) if report else None
 

@@ -11,6 +11,7 @@ from sqlmodel import Session, and_, col, func, or_, select
 from bot.digests.excerpts import Source
 from bot.digests.reading import Window
 from bot.digests.summary import MERGE, NOTES
+from bot.skills.names import REBASE
 from bot.store.tables import Loop, Pull, Report, Run, Spend, Tick
 from bot.values import DAY
 
@@ -93,9 +94,10 @@ class Books:
     def _totals(self, window: Window) -> Totals:
         filed = col(Report.channel).in_(self._channels), _within(Report.created, window)
         ended = self._runs, _within(Run.ended, window)
+        fix = Run.kind == "fix", col(Run.spec)["skill"].as_string().is_distinct_from(REBASE)
         return Totals(
             reports=self._count_by(col(Report.kind), *filed),
-            proven=self._number(func.count(col(Run.id)), *ended, Run.kind == "fix", Run.ending == "done"),
+            proven=self._number(func.count(col(Run.id)), *ended, *fix, Run.ending == "done"),
             short=self._count_by(col(Run.ending), *ended, col(Run.ending).in_(SHORT_ENDINGS)),
             spent=self._spent(self._spends, _within(Spend.created, window)),
         )
@@ -107,6 +109,7 @@ class Books:
             select(func.min(Report.id), size)
             .where(col(Report.channel).in_(self._channels), Report.kind == kind, Report.created <= window.until)
             .where(Report.text != "")  # else its message was deleted
+            .where(col(Report.urgent).is_(False))  # those are spoken of only in private
             .group_by(func.coalesce(Report.duplicate_of, Report.id))
             .having(func.max(Report.created) > window.since)
             .order_by(size.desc(), func.min(Report.id))

@@ -124,7 +124,7 @@ async def _look_up(parts: Parts, watch: Loop, reports: Sequence[Report]) -> Admi
     spec, access, gatekeeper = WatchSpec.model_validate(watch.spec), parts.config.access, parts.gatekeeper
     shared = (await parts.directory.channel(watch.channel)).shared
     work_channel = await aside(parts, watch.channel, spec.report_to, watch.owner) if shared else None
-    found = Admission(parts, spec, work_channel, access.urgent or access.operator or watch.owner)
+    found = Admission(parts, spec, work_channel, access.responder(watch.owner))
     if any(report.urgent for report in reports):
         found.responder_can_read = await gatekeeper.can_read(found.responder, watch.channel)
     bugs = [report for report in reports if report.kind == "bug" and not report.urgent]

@@ -56,6 +56,8 @@ def take_over(session: Session, watch: Loop) -> None:
     """A new or changed watch has the reports that the channel's earlier watches left, and decides anew on the queue."""
     here = col(Report.channel) == watch.channel
     session.exec(update(Report).where(here, col(Report.loop_id) != watch.id).values(loop_id=watch.id))
+    fixes = col(Run.report_id).in_(select(Report.id).where(here))  # so that it looks after their pull requests
+    session.exec(update(Run).where(fixes, col(Run.loop_id) != watch.id).values(loop_id=watch.id))
     queued = session.exec(WAITING.where(here, col(Report.approved_by).is_(None))).all()
     to_admission(session, queued)
 

@@ -10,7 +10,7 @@ from bot.feedback.cards import amend
 from bot.feedback.fixes import withdraw
 from bot.feedback.phrases import phrases_for
 from bot.feedback.signals import means_still_broken, says_still_broken, takes_it
-from bot.feedback.watches import clerk_for
+from bot.feedback.watches import clerk_for, watch_of
 from bot.model.request import Block
 from bot.parts import Parts
 from bot.slack import content
@@ -37,7 +37,7 @@ async def after_reply(parts: Parts, message: Message, report: Report) -> Work[No
         name = (await parts.directory.person(user)).name
         return lambda session: take(session, whole_of(session, report), user, name)
     trusted = await parts.gatekeeper.allowed(user, "command")
-    if not (own or trusted):
+    if not (own or trusted) or not await parts.db.transact(partial(watch_of, channel=message.channel)):
         return None
     if await _is_still_broken(parts, message, firsts):
         return await _still_broken(parts, message, report, trusted)

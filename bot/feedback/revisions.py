@@ -15,6 +15,7 @@ from bot.slack.messages import Deletion, Edit, Message
 from bot.store.database import Work
 from bot.store.inbox import receive
 from bot.store.tables import Attachment, Entry, Inbox, Report, Run, Steer
+from bot.threads.branches import runs_on
 from bot.triage.reports import duplicates_of, reports_at, to_admission, to_matching, to_triage, whole_of
 from bot.triage.states import PUBLISHED, State
 
@@ -42,7 +43,7 @@ async def after_withdrawal(parts: Parts, item: Inbox) -> Work[None]:
         if report.state == State.UNFIXED:
             report.state = item.payload["state"]
         if not report.text and not live_runs(session, report):
-            _forget_runs(session, runs)
+            _forget_runs(session, [*runs, *_jobs_after(session, runs)])
         start_fixes(session, parts)
 
     return conclude
@@ -95,6 +96,12 @@ def _delete(session: Session, reports: Sequence[Report]) -> None:
 def _forget_files(session: Session, report: Report, *replies: str) -> None:
     stamps = col(Attachment.ts).in_([report.ts, *replies])
     session.exec(delete(Attachment).where(col(Attachment.channel) == report.channel, stamps))
+
+
+def _jobs_after(session: Session, fixes: Sequence[Run]) -> list[Run]:
+    """The work on their pull requests, which was told the report's words too."""
+    later = (run for fix in fixes for run in runs_on(session, fix.repo, fix.spec["branch"]))
+    return [run for run in later if run.spec["skill"] and run.ending]
 
 
 def _forget_runs(session: Session, runs: Sequence[Run]) -> None:

@@ -21,7 +21,7 @@ from bot.store.inbox import notify
 from bot.store.tables import Inbox, Report, Run
 from bot.threads import replies
 from bot.threads.cards import show_card
-from bot.threads.places import place_for_code, place_of, require_thread, where
+from bot.threads.places import is_shared, place_for_code, place_of, require_thread, where
 from bot.threads.replies import tell
 from bot.threads.results import Result, load_result
 from bot.threads.steering import pass_on_late_steering
@@ -44,16 +44,17 @@ async def after_ending(parts: Parts, item: Inbox) -> Work[None]:
 
     answer = await asyncio.to_thread(replies.answer, result)
     place = place_of(run)
-    guests = await parts.directory.has_guests(place.channel)
-    details = await place_for_code(parts, run, loop) if result.outcome.base or result.family else place
+    shared = await is_shared(parts, place.channel)
+    guests = shared or await parts.directory.has_guests(place.channel)
+    details = await place_for_code(parts, run, loop) if shared or result.outcome.base or result.family else place
 
     def conclude(session: Session) -> None:
         show_card(session, parts, run.id, guests)
-        if details != place:
+        if details != place and not shared:
             post(session, f"status:{run.id}", place, replies.status_only(result, where(details.channel)))
         tell(session, f"result:{run.id}", details, result, answer)
         origin = result.spec.origin
-        if origin and origin.channel != details.channel and (result.only_an_answer or details == place):
+        if origin and origin.channel != details.channel and (shared or result.only_an_answer or details == place):
             link = parts.slack.permalink(**origin.model_dump())
             post(session, f"offer:{run.id}", details, replies.offer_to_share(result, link))
         if result.pull:

@@ -11,6 +11,7 @@ from bot.chores.issues import look_for_issues
 from bot.chores.upgrades import look_for_upgrades
 from bot.errors import LoopbotError
 from bot.gates.caps import RunCaps
+from bot.model.failures import OutOfBudget
 from bot.model.request import text_block
 from bot.parts import Parts
 from bot.room import open_pulls_of, room_for_work
@@ -42,6 +43,8 @@ async def tick(parts: Parts, loop: Loop, item: Inbox) -> Work[None]:
     place = await place_for(parts, loop)
     try:
         step = await _Tick(parts, loop, TimedSpec.model_validate(loop.spec)).look()
+    except OutOfBudget:  # no fault of the loop's, and the ledger has told its owner
+        step = partial(Closing.found_nothing, how="it may spend nothing just now")
     except LoopbotError as error:  # an outage too: the next tick is the retry
         step = partial(_trouble, reason=str(error))
 

@@ -36,8 +36,11 @@ async def start_turn(
     if not here.among_ourselves:
         place = Place(await aside(parts, message.channel, watch.spec["report_to"] if watch else None, message.user))
     before = RunSpec.model_validate(previous.spec) if previous else None
-    repo = repo or (before and before.repo) or await default_repo(parts, message.channel, request)
-    sequel = await _sequel(parts, previous) if previous and previous.repo == repo else None
+    if not repo and before and before.repo in parts.config.repos:
+        repo = before.repo
+    repo = repo or await default_repo(parts, message.channel, request)
+    goes_on = previous and previous.repo == repo and here.among_ourselves
+    sequel = await _sequel(parts, previous) if previous and goes_on else None
 
     thread = await replies(parts.slack, message.channel, message.root) if message.thread_ts and here.joined else []
     earlier = [other for other in thread if float(other.ts) < float(message.ts)]
@@ -78,7 +81,8 @@ async def _sequel(parts: Parts, previous: Run) -> Sequel:
     pull = await parts.db.transact(partial(pull_of, repo=previous.repo, branch=previous.spec["branch"]))
     settled = pull is not None and (await refresh_pull(parts, pull)).state in SETTLED
     # A tick or an answer to reviewers had other instructions, and a run that never began told the model nothing.
-    talked = previous.kind == "turn" and not previous.spec["skill"] and previous.rounds > 0
+    # After a month its journal is gone.
+    talked = previous.kind == "turn" and not previous.spec["skill"] and previous.rounds > 0 and previous.entries > 0
     return Sequel(same_conversation=talked, same_patch=not settled)
 
 

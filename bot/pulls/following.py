@@ -8,7 +8,7 @@ from functools import partial
 from sqlmodel import Session, col, select
 
 from bot.config import Repo
-from bot.errors import LoopbotError, Unavailable
+from bot.errors import LoopbotError, Unavailable, UsageError
 from bot.feedback.fixes import start_fixes
 from bot.github.activity import Activity
 from bot.parts import Parts
@@ -21,7 +21,7 @@ from bot.runs.spec import RunSpec
 from bot.slack.content import code
 from bot.slack.outbox import Place
 from bot.store.brake import why_halted
-from bot.store.inbox import tell_operator
+from bot.store.inbox import notify, tell_operator
 from bot.store.tables import Loop, Pull, Run
 from bot.threads.branches import head_of, on_branch, runs_on
 from bot.threads.places import adopt_threads, place_of, rivals_in
@@ -56,6 +56,9 @@ async def look_at_all(parts: Parts) -> None:
             log.warning("%s was not looked at: %s", pull.url, error, exc_info=not isinstance(error, LoopbotError))
             if isinstance(error, Unavailable):
                 await parts.db.transact(partial(tell_operator, outage=error))
+            elif isinstance(error, UsageError):  # its repository has left loopbot.toml
+                text = f"I can no longer follow my pull requests in {pull.repo}. {error}"
+                await parts.db.transact(partial(notify, key=f"unfollowed/{pull.repo}", text=text))
 
     unsettled = select(Pull).where(col(Pull.number).is_not(None), col(Pull.settled).is_(None))
     await asyncio.gather(*map(look, await parts.db.transact(lambda session: session.exec(unsettled).all())))

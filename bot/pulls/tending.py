@@ -21,11 +21,11 @@ from bot.runs.queue import start_run
 from bot.runs.spec import RunSpec
 from bot.slack import content
 from bot.slack.content import Content
-from bot.slack.directory import is_person
 from bot.slack.outbox import Place, post
 from bot.store.database import Work
 from bot.store.tables import Loop, Pull
 from bot.threads.branches import last_finished
+from bot.threads.places import is_shared
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +52,7 @@ async def look_at(parts: Parts, repo_name: str, number: int) -> tuple[Repo, Acti
 
 
 async def out_of_outsiders_sight(parts: Parts, place: Place, person: str | None) -> Place:
-    shared = not is_person(place.channel) and (await parts.directory.channel(place.channel)).shared
-    return Place(person) if shared and person else place
+    return Place(person) if person and await is_shared(parts, place.channel) else place
 
 
 async def tend(

@@ -21,7 +21,7 @@ from bot.slack.outbox import show
 from bot.store.tables import Run
 from bot.text import counted, headline
 from bot.threads.buttons import stop_button
-from bot.threads.places import adopt_threads, card_key, place_of
+from bot.threads.places import adopt_threads, card_key, is_shared, place_of
 from bot.threads.roster import roster
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ async def keep_cards_fresh(parts: Parts) -> None:
             edits = 0
             try:
                 for run_id, channel in await parts.db.transact(_stale):
-                    guests = await parts.directory.has_guests(channel)
+                    guests = await is_shared(parts, channel) or await parts.directory.has_guests(channel)
                     edits += await parts.db.transact(partial(show_card, parts=parts, run_id=run_id, guests=guests))
             except LoopbotError as error:
                 log.warning("status cards wait: %s", error)
@@ -79,6 +79,8 @@ def run_card(session: Session, parts: Parts, run: Run, guests: bool) -> Content:
         return Content(text=status, blocks=content.context(" · ".join([status, *facts])))
 
     subject = escape(headline(spec.task, 300) if spec.kind == "goal" else spec.title.removeprefix("Fix: "))
+    if guests and spec.is_part:  # a model may have written its task
+        subject = "a part of a larger task"
     lines = [] if spec.kind == "turn" and not run.orders else [f"*{DOING[spec.kind]}:* {subject}"]
     if spec.kind == "goal":
         lines += [*terms_of(spec, trail.frozen, guests), *map(escape, spec.remarks)]

@@ -10,7 +10,7 @@ from bot.runs.spec import Outcome
 from bot.slack.outbox import attach
 from bot.store.database import Work
 from bot.store.tables import Inbox
-from bot.threads.places import place_for_code, place_of, require_thread, run_with_loop
+from bot.threads.places import is_shared, place_for_code, place_of, require_thread, run_with_loop
 from bot.verify.camera import Pictures
 
 
@@ -20,7 +20,8 @@ async def after_pictures(parts: Parts, item: Inbox) -> Work[None]:
     require_thread(run, item.created)
     # The agent chose the page, and a page can show code, so guests see only what the evaluator has passed.
     review = Outcome.model_validate(run.outcome).review
-    place = place_of(run) if review and review.verdict == "met" else await place_for_code(parts, run, loop)
+    passed = review and review.verdict == "met" and not await is_shared(parts, place_of(run).channel)
+    place = place_of(run) if passed else await place_for_code(parts, run, loop)
     after = "After (no visible change)" if pictures.after == pictures.before else "After"
     shown = (("before", pictures.before, "Before" if pictures.after else "The page"), ("after", pictures.after, after))
 

@@ -60,10 +60,15 @@ async def aside(parts: Parts, channel: str, report_to: str | None, person: str) 
     return person
 
 
+async def is_shared(parts: Parts, address: str) -> bool:
+    """No run begins in such a channel, but one may be shared while its work waits."""
+    return not is_person(address) and (await parts.directory.channel(address)).shared
+
+
 async def place_for_code(parts: Parts, run: Run, loop: Loop | None) -> Place:
-    """The run's own thread, unless guests can read that."""
+    """The run's own thread, unless guests or another organisation can read that."""
     place = place_of(run)
-    if not await parts.directory.has_guests(place.channel):
+    if not (await is_shared(parts, place.channel) or await parts.directory.has_guests(place.channel)):
         return place
     report_to, reader = (loop.spec.get("report_to"), loop.owner) if loop else (None, run.person or "")
     return Place(await aside(parts, place.channel, report_to, reader))

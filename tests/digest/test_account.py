@@ -18,9 +18,9 @@ def a_days_work(session, channel, elsewhere):
         fields |= {"ts": f"{next(numbers)}.000000", "created": now - ago, "state": "noted"}
         return add(Report(loop_id=99, channel=where, reporter="U1", text=text, kind=kind, title=title, **fields))
 
-    def fix(ending, usd, pull=None, where=channel, ago=0, **fields):
+    def fix(ending, usd, pull=None, where=channel, ago=0, skill=None, **fields):
         fields |= {"state": "ended", "ending": ending, "ended": now - ago, "card_stale": False}
-        run_id = add(Run(kind="fix", spec={"title": "Fix: shop/export.py"}, channel=where, **fields))
+        run_id = add(Run(kind="fix", spec={"title": "Fix: shop/export.py", "skill": skill}, channel=where, **fields))
         paid = {"amount": micro(usd), "state": "settled", "created": now - ago}
         add(Spend(day="", run_id=run_id, model="", purpose="agent", budgets=[], **paid))
         if pull:
@@ -31,12 +31,14 @@ def a_days_work(session, channel, elsewhere):
     export = report("bug", "Export drops a row", ago=3 * DAY, duplicate_of=secret)
     for _ in range(2):
         report("bug", "Row missing", duplicate_of=secret)
+    report("bug", "Secret hole in the login", ago=30, urgent=True)
     report("bug", "Login is slow")
     report("bug", "Last week's", ago=9 * DAY)
     report("feature", "Night theme", duplicate_of=report("feature", "Dark mode"))
     report("feature", "Deleted", text="")
     fix("done", 0.5, "merged", report_id=export)
-    fix("done", 0.7, "open")
+    fix("done", 0.6, "open")
+    fix("done", 0.1, skill="rebase")
     fix("stalled", 0.3)
     fix("capped", 2)
     fix("done", 4, ago=9 * DAY)
@@ -52,11 +54,11 @@ async def test_the_account_is_counted_for_its_own_channels_and_shows_guests_no_c
     await world.command("digest")
     text = await run(world)
     for words in (
-        "Reports: 3 bugs, 3 requests",
+        "Reports: 4 bugs, 3 requests",
         "Fixes: 2 proven, 1 waiting for review",
         "1 run stalled, 1 run capped",
         "Spent: $3.50, $1.75 per proven fix",
-        "4 bugs (1), 2 proven (1), $3.50 ($4.00)",
+        "5 bugs (1), 2 proven (1), $3.50 ($4.00)",
         "Export drops a row (3×)",
         "Login is slow (1×)",
         "Dark mode (2×)",

@@ -14,6 +14,7 @@ from bot.playground.slack import visible_text
 from bot.runs.goals import goal_spec
 from bot.runs.queue import start_run
 from bot.store.tables import Budget, Run, Spend
+from bot.threads.cards import run_card
 from bot.workspace.sandbox import Sandbox
 from tests.dispatch.scene import brief, children, file_of, make_file, play, write
 from tests.pulls.scene import look, push
@@ -79,7 +80,10 @@ async def test_hostile_briefs_gain_nothing_and_a_pilot_that_falls_short_ends_it(
     assert "Add b: not started" in reply and "patch attached" in reply and not world.github.pulls
     assert "handed its work" in await world.command("again R1")
     await world.command("again R2")
-    assert (await world.rows(Run, Run.follows == 2))[0].thread_ts == thread
+    [retry] = await world.rows(Run, Run.follows == 2)
+    assert retry.thread_ts == thread
+    card = await world.parts.db.transact(lambda session: run_card(session, world.parts, retry, guests=True))
+    assert pilot.spec["task"][:10] not in card.model_dump_json()
 
 
 async def test_the_family_can_neither_pass_its_parents_cap_nor_change_its_check(world):

@@ -22,7 +22,9 @@ async def test_queued_reports_follow_the_new_rule_and_a_new_watch_takes_over_the
     assert "no longer watch" in await held.click(question, "fix")
     await held.watch()
     await held.click(question, "fix")
-    assert (await fixes(held))[-1].spec["task"] == "login"
+    earlier, later = await fixes(held)
+    assert later.spec["task"] == "login"
+    assert earlier.loop_id == later.loop_id  # or nobody would look after its pull request
 
     last = await send(held, "search")
     assert (await report_at(held, last)).state == "waiting"

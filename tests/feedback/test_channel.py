@@ -6,6 +6,7 @@ from bot.playground.slack import visible_text
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run, Steer
 from tests.feedback.reporting import by_words, fixes, report_at, send
 from tests.pulls.scene import push
+from tests.web import rows
 from tests.world import PATIENCE
 
 
@@ -30,10 +31,14 @@ async def test_messages_in_a_row_make_one_report_and_a_deleted_one_is_stopped_an
     await send(held, "Lunch?")
     assert (len(await fixes(held)), len(await held.rows(Steer))) == (1, 1)
 
+    rebase = rows.run("quokka", held.channel, repo=run.repo, reason="")
+    rebase.spec |= {"title": "Fix", "branch": run.spec["branch"], "skill": "rebase"}
+    await rows.store(held, rebase)
     for ts in (third, second, first):
         await held.slack.delete(held.channel, ts)
         await held.settled()
     assert (await held.ended(1)).ending == "stopped"
+    assert "was deleted" in await held.command("again R1")
     assert (await report_at(held, first)).state == "deleted"
     kept = str([await held.rows(table) for table in (Report, Run, Entry, Steer, Inbox, Outbox, Attachment)])
     assert not [word for word in ("quokka", "zebra", "Safari", "base64") if word in kept]
@@ -54,6 +59,11 @@ async def test_two_bugs_in_one_message_get_two_fixes_and_a_member_can_take_them(
     await send(held, "Thanks, I'll take this one.", held.colleague, thread_ts=ts)
     assert [(await held.ended(run.id)).ending for run in (one, other)] == ["stopped"] * 2
     assert [report.state for report in await held.rows(Report)] == ["taken"] * 2
+
+    await held.command(f"bug {one.report_id}")
+    assert "R3 has worked on its branch since" in await held.command(f"again R{one.id}")
+    await send(held, "I'll take this.", thread_ts=ts)  # from its reporter, whose other replies steer
+    assert (await held.rows(Run, Run.id == 3))[0].stopped_by
 
 
 async def test_a_vague_report_gets_one_question_and_a_guests_answer_is_covered_by_the_click(held):

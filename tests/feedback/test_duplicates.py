@@ -99,3 +99,9 @@ async def test_still_broken_reopens_a_merged_report_and_a_later_repeat_of_a_merg
     await set_state(held, first, "merged")
     news = await send(held, "export is short, yet again")
     assert (await fixes(held))[-1].report_id == (await report_at(held, news)).id
+
+    await held.ended(3)
+    await held.command("unwatch")
+    held.cast.follow_up, calls = in_order(answer_json({})), len(held.model.requests)
+    await send(held, "Is it out yet?", thread_ts=first)
+    assert len(held.model.requests) == calls

@@ -56,7 +56,8 @@ async def test_a_closed_one_stays_closed_and_makes_room_though_another_cannot_be
     world.cast.label = lambda text: {"kind": "bug", "severity": "normal", "title": text}
     report, pull = await proposed(world, caps={"open_pull_requests": 2})
     lost = Pull(id=0, repo="shop", branch="loopbot/lost", run_id=1, head="0" * 40, number=99, state="open")
-    await world.parts.db.transact(lambda session: session.add(lost))
+    renamed = Pull(id=-1, repo="old", branch="loopbot/old", run_id=1, head="0" * 40, number=98, state="open")
+    await world.parts.db.transact(lambda session: session.add_all([lost, renamed]))
     waiting = await world.say(story.HARD.replace("loses a cent", "is wrong"))
     await world.reply(waiting, "Queued behind")
 
@@ -69,7 +70,11 @@ async def test_a_closed_one_stays_closed_and_makes_room_though_another_cannot_be
     assert (await world.rows(Report, Report.id == 1))[0].state == "closed"
     assert [run.report_id for run in await world.rows(Run)] == [1, 2]
     assert (pull.state, tip(world, pull.head)) == ("closed", head)
-    assert said(world.told(), "denies access") == 1
+    assert said(world.told(), "denies access") == said(world.told(), "no repository named old") == 1
+
+    short = {"ending": "capped", "outcome": {"accepted": False}}
+    await world.parts.db.transact(lambda session: session.get_one(Run, 1).sqlmodel_update(short))
+    assert "is closed" in await world.command("again R1")
 
 
 async def test_a_fix_that_a_mention_finishes_is_the_reports_fix(world):

@@ -60,6 +60,23 @@ async def test_nothing_is_posted_in_a_shared_channel_until_a_member_approves(wor
     assert world.texts(shared) == ["Thanks. We have a change for this, and it is waiting for review."]
 
 
+async def test_a_channel_that_is_shared_while_a_run_waits_gets_no_code(world):
+    world.cast.agent = by_step(say("See shop/export.py."))
+    await world.start(repos={})
+    await world.command("stop all")
+    thread = await world.mention("why is the export short?")
+    await world.until(lambda: world.rows(Run))
+    world.slack.channels[world.channel].shared = True
+    await world.parts.directory.channel(world.channel, fresh=True)
+    await world.command("resume all", world.admin)
+    await world.ended(1)
+    assert "export.py" not in str(world.texts()) and "export.py" in str(world.told())
+
+    for run_id in (2, 3):
+        await world.mention("and now?", thread_ts=thread)
+        await world.ended(run_id)
+
+
 async def test_a_private_channel_is_hidden_from_those_outside_it(world):
     private = world.slack.add_channel("secret-plans", private=True, members=[world.member])
     await world.start()

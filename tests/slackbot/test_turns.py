@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import time
 
 from bot.playground import story
 from bot.playground.model import bash, by_step, create_file, in_order, replace_in_file, say, view_file
 from bot.playground.slack import visible_text
+from bot.store.pruning import prune
 from bot.store.tables import Run
+from bot.values import DAY
 from tests.world import processes_with
 
 
@@ -63,6 +66,10 @@ async def test_a_thread_is_remembered_when_the_bot_gains_a_repository(world):
     await world.mention("and now?", thread_ts=thread)
     await world.ended(2)
     assert "why are bills rounded?" in json.dumps(world.asked("agent")[1].body["messages"])
+
+    await world.start(repos={"renamed": repos["shop"]})
+    await world.mention("and under its new name?", thread_ts=thread)
+    assert (await world.ended(3)).ending == "answered"
 
 
 async def test_a_request_that_was_stopped_before_it_began_is_still_known_to_the_next(world):
@@ -133,17 +140,18 @@ async def test_a_change_must_pass_the_tests_and_a_follow_up_goes_to_the_same_pul
         say("Changed."),
         bash("git checkout shop && echo '# Prices are in cents.' >> shop/export.py"),
         say("Added a comment instead."),
-        create_file("NOTES.md", "Cents.\n"),
-        say("Added notes."),
-        say("You are welcome."),
     )
     await world.start()
     thread = await world.mention("tidy the export")
     await world.reply(thread, "the checks pass")
     assert "test_no_orders_gives_only_the_header" in world.asked("agent")[2].last_text
 
+    await world.settled()
+    await world.parts.db.transact(lambda session: prune(session, time.time() + 31 * DAY))  # its review takes long
+    world.cast.agent = by_step(create_file("NOTES.md", "Cents.\n"), say("Added notes."), say("You are welcome."))
     await world.mention("and add notes", thread_ts=thread)
     assert (await world.ended(2)).ending == "done"
+    assert "tidy the export" in world.asked("agent")[-1].first_text
     [pull] = world.github.pulls
     assert world.remote("diff", "--name-only", "main", pull.head).split() == [
         "NOTES.md",

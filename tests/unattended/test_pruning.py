@@ -3,13 +3,14 @@
 import time
 from functools import partial
 
-from sqlmodel import func, select
+from sqlmodel import col, func, select, update
 
 from bot.playground.model import by_step, say
 from bot.slack.claims import hurry_edits
 from bot.slack.outbox import OUTBOX
-from bot.store.database import ring
-from bot.store.tables import Attachment, Entry, Inbox, Outbox, Report, Run
+from bot.store.database import Database, ring
+from bot.store.pruning import prune
+from bot.store.tables import Attachment, Entry, Inbox, Outbox, Pull, Report, Run
 from bot.values import DAY
 from handlers.housekeeping import tidy
 from tests.feedback.reporting import age_by, by_words, send
@@ -61,3 +62,22 @@ async def test_old_chatter_and_files_go_and_an_old_mention_is_not_answered_again
         await tidy(world.bot.worker, world.bot.engine, world.folder / "home", time.time() + days * DAY)
         assert (len(await world.rows(Report, Report.text != "")), len(await world.rows(Attachment))) == (texts, files)
     assert [file.ts for file in await world.rows(Attachment)] == [bug]
+
+
+async def test_a_patch_stays_while_its_pull_request_or_its_family_needs_it(tmp_path):
+    def kept(session):
+        old = {"kind": "goal", "repo": "shop", "state": "ended", "ended": 1, "entries": 1, "patch": b"diff"}
+        session.add(Run(id=9, kind="goal", spec={}, state="waiting"))
+        for number, (pull, parent) in enumerate([("open", None), ("merged", 9), ("merged", 1), (None, None)], 1):
+            session.add(Run(id=number, spec={"branch": f"b{number}"}, parent_id=parent, **old))
+            if pull:
+                session.add(Pull(repo="shop", branch=f"b{number}", run_id=number, head="", state=pull))
+        prune(session, time.time())
+        yield session.exec(select(Run.id).where(col(Run.patch).is_not(None))).all()
+        for table in (Run, Pull):
+            session.exec(update(table).values(state="ended" if table is Run else "closed"))
+        prune(session, time.time())
+        yield session.exec(select(Run.id).where(col(Run.patch).is_not(None))).all()
+
+    async with Database(f"sqlite:///{tmp_path}/db") as db:
+        assert await db.transact(lambda session: list(kept(session))) == [[1, 2], []]
