@@ -12,6 +12,7 @@ from bot.feedback.fixes import live_runs, start_fixes, withdraw
 from bot.parts import Parts
 from bot.runs.queue import UNSETTLED
 from bot.slack.messages import Deletion, Edit, Message
+from bot.store.brake import mind_the_brake
 from bot.store.database import Work
 from bot.store.inbox import receive
 from bot.store.tables import Attachment, Entry, Inbox, Report, Run, Steer
@@ -39,6 +40,7 @@ async def after_withdrawal(parts: Parts, item: Inbox) -> Work[None]:
         runs = session.exec(select(Run).where(Run.report_id == report.id)).all()
         unsettled = session.exec(select(Run).where(Run.report_id == report.id, UNSETTLED))
         if any(run.ending or run.stopped_by for run in unsettled):
+            mind_the_brake(session)
             raise Unavailable("Its fix is still ending.", retry_after=0.5)
         if report.state == State.UNFIXED:
             report.state = item.payload["state"]

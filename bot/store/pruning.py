@@ -1,7 +1,7 @@
 """What is forgotten, and when. docs/operations.md states the same schedule."""
 
 from sqlalchemy.orm import aliased
-from sqlmodel import Session, col, delete, exists, select, update
+from sqlmodel import Session, col, delete, exists, or_, select, update
 
 from bot.store.tables import Budget, Entry, Inbox, Outbox, Pull, Run, Steer, Tick
 from bot.values import DAY, day_of
@@ -9,6 +9,9 @@ from bot.values import DAY, day_of
 KEPT_DAYS = 30
 RUNS_AT_A_TIME = 50
 
+_UNPRUNED = or_(  # one that never began has no journal, but may hold a thread's text
+    col(Run.entries) > 0, (col(Run.rounds) == 0) & col(Run.spec)["background", 0, "type"].as_string().is_not(None)
+)
 # A follow-up builds on the patch of an open pull request, and a parent has yet to publish or judge its children's.
 _PARENT = aliased(Run)
 _IN_REVIEW = exists().where(
@@ -25,7 +28,7 @@ def key_horizon(now: float) -> float:
 def prune(session: Session, now: float) -> bool:
     """Transcripts, patches and message keys go; a run's ending, receipt and cost stay. True if more is left to do."""
     cutoff = now - KEPT_DAYS * DAY
-    old = select(Run).where(Run.state == "ended", col(Run.ended) < cutoff, Run.entries > 0).limit(RUNS_AT_A_TIME)
+    old = select(Run).where(Run.state == "ended", col(Run.ended) < cutoff, _UNPRUNED).limit(RUNS_AT_A_TIME)
     runs = session.exec(old).all()
     for run in runs:
         run.entries, run.spec = 0, run.spec | {"background": []}

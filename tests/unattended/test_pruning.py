@@ -3,13 +3,14 @@
 import time
 from functools import partial
 
+import pytest
 from sqlmodel import col, func, select, update
 
 from bot.playground.model import by_step, say
 from bot.slack.claims import hurry_edits
 from bot.slack.outbox import OUTBOX
 from bot.store.database import Database, ring
-from bot.store.pruning import prune
+from bot.store.pruning import RUNS_AT_A_TIME, prune
 from bot.store.tables import Attachment, Entry, Inbox, Outbox, Pull, Report, Run
 from bot.values import DAY
 from handlers.housekeeping import tidy
@@ -81,3 +82,14 @@ async def test_a_patch_stays_while_its_pull_request_or_its_family_needs_it(tmp_p
 
     async with Database(f"sqlite:///{tmp_path}/db") as db:
         assert await db.transact(lambda session: list(kept(session))) == [[1, 2], []]
+
+
+@pytest.mark.parametrize("backend", ["sqlite", "postgres"])
+async def test_a_run_that_never_began_loses_its_threads_text_too(tmp_path, request, backend):
+    url = f"sqlite:///{tmp_path}/db" if backend == "sqlite" else request.getfixturevalue(backend).new_database()
+    spec = {"background": [{"type": "text", "text": "the thread"}]}
+    async with Database(url) as db:
+        runs = [Run(kind="turn", spec=spec, state="ended", ended=1) for _ in range(RUNS_AT_A_TIME)]
+        await db.transact(lambda session: session.add_all(runs))
+        assert [await db.transact(partial(prune, now=time.time())) for _ in range(2)] == [True, False]
+        assert (await db.transact(lambda session: session.get_one(Run, 1))).spec == {"background": []}
