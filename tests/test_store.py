@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import time
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,6 +11,7 @@ from bot.errors import UsageError
 from bot.store.database import Database
 from bot.store.inbox import receive
 from bot.store.inbox_worker import InboxWorker
+from bot.store.pruning import prune
 from bot.store.tables import Inbox
 from bot.tasks import cancel
 
@@ -58,3 +60,14 @@ async def test_a_poisonous_item_is_set_aside_and_blocks_no_other(tmp_path):
         await cancel(worker)
     assert handled.count("work:b") == 1
     assert handled.count("notice:failed/work:a") == 1
+
+
+async def test_of_old_items_only_those_that_are_yet_to_be_handled_are_kept(tmp_path):
+    def left_after_pruning(session):
+        for state in ("new", "taken", "done", "failed", "held"):
+            session.add(Inbox(key=state, kind="work", lane="x", payload={}, state=state, created=0))
+        prune(session, time.time())
+        return set(session.exec(select(Inbox.state)))
+
+    async with Database(f"sqlite:///{tmp_path}/db") as db:
+        assert await db.transact(left_after_pruning) == {"new", "taken"}

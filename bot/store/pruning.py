@@ -3,6 +3,7 @@
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, delete, exists, or_, select, update
 
+from bot.store.inbox_worker import UNFINISHED
 from bot.store.tables import Budget, Entry, Inbox, Outbox, Pull, Run, Steer, Tick
 from bot.values import DAY, day_of
 
@@ -41,7 +42,7 @@ def prune(session: Session, now: float) -> bool:
     session.exec(update(Run).where(*patched, ~_IN_REVIEW, ~_AWAITED).values(patch=None))
     # A day's budgets have keys that start with its date, and digits sort before "run/".
     session.exec(delete(Budget).where(col(Budget.key) < day_of(cutoff)))
-    session.exec(delete(Inbox).where(col(Inbox.state).in_(("done", "failed")), col(Inbox.created) < cutoff))
+    session.exec(delete(Inbox).where(~UNFINISHED, col(Inbox.created) < cutoff))
     session.exec(delete(Outbox).where(col(Outbox.state) != "new", col(Outbox.created) < cutoff))
     session.exec(delete(Tick).where(col(Tick.created) < cutoff))
     return False
