@@ -61,4 +61,7 @@ def secrets_of(settings: Settings, config: Config) -> list[str]:
     except (ArgumentError, ValueError):
         password = ""
     in_addresses = [found for repo in config.repos.values() for found in URL_PASSWORD.findall(repo.url)]
-    return [*settings.tokens, password, *in_addresses, *(settings.variables.get(name, "") for name in names)]
+    # An organisation's name is often looked up beside its token, and masking that would spoil every link to its code.
+    public = " ".join(f"{r.name} {URL_PASSWORD.sub('', r.url)} {r.github} {r.branch}" for r in config.repos.values())
+    looked_up = [value for name in names if (value := settings.variables.get(name, "")) not in public]
+    return [*settings.tokens, password, *in_addresses, *looked_up]

@@ -77,3 +77,10 @@ def test_a_password_in_a_clone_address_is_a_secret(tmp_path):
     assert "a-long-password" in secrets_of(Settings(), config)
     config = load_config(saved(tmp_path, '[repos.a]\nurl = "https://an-organisation@example.test/a.git"'))
     assert not any(secrets_of(Settings(), config))
+
+
+def test_a_looked_up_name_that_a_repository_has_too_is_no_secret(tmp_path):
+    repo = '[repos.a]\nurl = "https://me:a-long-password@example.test/an-organisation/a.git"\n'
+    config = load_config(saved(tmp_path, repo + '[sources.errors]\ncommand = "true"\nenv = ["ORG", "TOKEN"]'))
+    settings = Settings.model_validate({"VARIABLES": {"ORG": "an-organisation", "TOKEN": "a-token-of-the-source"}})
+    assert set(filter(None, secrets_of(settings, config))) == {"a-long-password", "a-token-of-the-source"}

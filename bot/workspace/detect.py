@@ -31,6 +31,7 @@ class Project:
     pyproject: dict[str, Any]
     package: dict[str, Any]
     poetry_lock: dict[str, Any]
+    hashed: list[str]  # requirements files with hashes, beside which pip installs nothing that has none
 
 
 async def detect_setup(repo: Repo, mirror: Mirror, commit: str, files: Collection[str]) -> str:
@@ -68,14 +69,19 @@ async def _project(mirror: Mirror, commit: str, folder: str, files: Collection[s
             raise LoopbotError(f"{prefix}{name} cannot be read: {error}. Correct it, or set setup.") from None
 
     pyproject, lock = await parsed("pyproject.toml", tomllib.loads), await parsed("poetry.lock", tomllib.loads)
-    return Project(own, pyproject, await parsed("package.json", json.loads), lock)
+    requirements = sorted(filter(REQUIREMENTS.fullmatch, own))
+    hashed = [name for name in requirements if b"--hash=" in (await mirror.read(commit, prefix + name) or b"")]
+    return Project(own, pyproject, await parsed("package.json", json.loads), lock, hashed)
 
 
 def _python(project: Project, loose_files_count: bool) -> Iterator[str]:
     pyproject, files = project.pyproject, project.files
     poetry = pyproject.get("tool", {}).get("poetry", {})
     extras = {**poetry.get("extras", {}), **pyproject.get("project", {}).get("optional-dependencies", {})}
-    wanted = [word for file in sorted(filter(REQUIREMENTS.fullmatch, files)) for word in ("-r", file)]
+    requirements = sorted(filter(REQUIREMENTS.fullmatch, files))
+    wanted = [word for file in requirements if file not in project.hashed for word in ("-r", file)]
+    if "uv.lock" not in files:
+        yield from (f"pip install -r {file}" for file in project.hashed)
     described = "project" in pyproject or bool(poetry) or "setup.py" in files
     described |= "setup.cfg" in files and "build-system" in pyproject
     if "uv.lock" in files:
@@ -100,7 +106,7 @@ def _python(project: Project, loose_files_count: bool) -> Iterator[str]:
                 if "build-system" in pyproject or "setup.py" in files
                 else f"{{ {package} || {{ {application}; }}; }}"
             )
-    elif wanted or (loose_files_count and _has_python(project)):
+    elif requirements or (loose_files_count and _has_python(project)):
         wanted += _groups(pyproject.get("dependency-groups", {}), FOR_TESTS)
         yield f"pip install {shlex.join([*wanted, 'pytest'])} && {ON_PATH}"
 

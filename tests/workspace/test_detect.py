@@ -26,6 +26,7 @@ async def detected(rig, files, **settings):
         ({"requirements.txt": "", "requirements-dev.txt": ""}, "-r requirements-dev.txt -r requirements.txt pytest"),
         ({"api/requirements.txt": "", "api/test_a.py": ""}, "(cd ./api && pip install -r requirements.txt pytest"),
         ({"api/requirements.txt": "", "api/test_a.py": "", "test_b.py": ""}, "(cd ./. && pip install pytest"),
+        ({"requirements.txt": "six==1 --hash=sha256:0"}, "pip install -r requirements.txt && pip install pytest &&"),
         ({"setup.py": ""}, "-e '.[test,tests,testing,dev]' pytest"),
         ({"pyproject.toml": f"{BUILD}[project]\n{GROUPS}"}, "-e . ruff pytest"),
         ({"pyproject.toml": POETRY, "poetry.lock": '[[package]]\nname = "six"\nversion = "1.16"'}, "six==1.16"),
