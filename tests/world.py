@@ -11,6 +11,7 @@ from pathlib import Path
 
 import tomlkit
 from PIL import Image
+from sqlalchemy import bindparam, union_all
 from sqlmodel import select
 
 from bot.config import Config
@@ -26,6 +27,11 @@ from tests.repos import ROOT, git
 
 REPO = "example/shop"
 PATIENCE = int(os.environ.get("PATIENCE", 90))
+IN_HAND = union_all(
+    *(select(box.id).where(box.state == "new", box.not_before < bindparam("held_up")) for box in (Inbox, Outbox)),
+    select(Inbox.id).where(Inbox.state == "taken"),
+    select(Report.id).where(Report.state == "new"),
+)
 
 
 class World:
@@ -160,11 +166,7 @@ class World:
         """Wait until the bot has nothing in hand but runs, and work that an outage holds up."""
 
         def idle(session):
-            held_up = time.time() + 100
-            due = [select(box.id).where(box.state == "new", box.not_before < held_up) for box in (Inbox, Outbox)]
-            due.append(select(Inbox.id).where(Inbox.state == "taken"))
-            due.append(select(Report.id).where(Report.state == "new"))
-            return not any(session.exec(query).first() for query in due)
+            return not session.connection().execute(IN_HAND, {"held_up": time.time() + 100}).first()
 
         await self.slack.all_acked()
         await self.until(lambda: self.parts.db.transact(idle))

@@ -8,9 +8,10 @@ import time
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, or_, update
+from sqlalchemy import ColumnElement, bindparam, exists, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import Select, SelectOfScalar
 
 from bot.store import brake
 from bot.store.tables import Outbox
@@ -33,11 +34,8 @@ class ClaimLost(Exception):
 
 def next_due(session: Session) -> dict[Lane, float]:
     """When each lane next has something to send."""
-    soonest = select(Outbox.channel, Outbox.kind, func.min(Outbox.not_before)).where(
-        Outbox.state == "new", _has_its_turn(), _may_go(Outbox)
-    )
     lanes: dict[Lane, float] = {}
-    for channel, kind, when in session.exec(soonest.group_by(col(Outbox.channel), col(Outbox.kind))):
+    for channel, kind, when in session.exec(_soonest()):
         lane = Lane(channel, kind in IN_ORDER)
         lanes[lane] = min(when, lanes.get(lane, when))
     return lanes
@@ -45,11 +43,7 @@ def next_due(session: Session) -> dict[Lane, float]:
 
 def claim(session: Session, lane: Lane) -> Outbox | None:
     now = time.time()
-    ordered = col(Outbox.kind).in_(IN_ORDER)
-    ready = ordered & _has_its_turn() if lane.in_order else ~ordered
-    due = select(Outbox).where(Outbox.state == "new", Outbox.channel == lane.channel, Outbox.not_before <= now, ready)
-    first = due.where(_may_go(Outbox)).order_by(col(Outbox.id)).limit(1)
-    row = session.exec(first).first()
+    row = session.exec(_first_due(lane.in_order), params={"channel": lane.channel, "now": now}).first()
     if row:
         row.attempts += 1
         row.not_before = now + LEASE
@@ -93,7 +87,21 @@ def _may_go(row: type[Outbox]) -> ColumnElement[bool]:
     return or_(~brake.PULLED, col(row.key).startswith("reply:"), col(row.key).startswith(f"{brake.KEY}:"))
 
 
-@cache  # building it takes longer than running it
+@cache  # building these two takes longer than running them
+def _soonest() -> Select[str, str, float]:
+    unsent = Outbox.state == "new", _has_its_turn(), _may_go(Outbox)
+    soonest = select(Outbox.channel, Outbox.kind, func.min(Outbox.not_before)).where(*unsent)
+    return soonest.group_by(col(Outbox.channel), col(Outbox.kind))
+
+
+@cache
+def _first_due(in_order: bool) -> SelectOfScalar[Outbox]:
+    ordered = col(Outbox.kind).in_(IN_ORDER)
+    ready = ordered & _has_its_turn() if in_order else ~ordered
+    due = Outbox.state == "new", Outbox.channel == bindparam("channel"), Outbox.not_before <= bindparam("now")
+    return select(Outbox).where(*due, ready, _may_go(Outbox)).order_by(col(Outbox.id)).limit(1)
+
+
 def _has_its_turn() -> ColumnElement[bool]:
     """A post waits for the unsent posts before it in its thread; an edit waits for nothing."""
     earlier = aliased(Outbox)

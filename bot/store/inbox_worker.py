@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Literal
 
+from sqlalchemy import Float, bindparam
 from sqlmodel import Session, col, delete, select, update
 
 from bot.errors import Unavailable
@@ -25,6 +26,15 @@ AT_ONCE = 32
 CLAIM_SECONDS = 20
 MOST_ATTEMPTS = 5
 UNFINISHED = col(Inbox.state).in_(("new", "taken"))
+
+# These run whenever anything happens, and building them takes longer than running them.
+_TAKEN, _NOW = col(Inbox.state) == "taken", bindparam("now", type_=Float)
+_RUNNING_OUT = col(Inbox.id).in_(bindparam("in_hand", expanding=True)), col(Inbox.not_before) < _NOW + CLAIM_SECONDS / 2
+_RENEW = update(Inbox).where(_TAKEN, *_RUNNING_OUT).values(not_before=_NOW + CLAIM_SECONDS)
+_LAPSE = update(Inbox).where(_TAKEN, col(Inbox.not_before) < _NOW).values(state="new")
+_FREE = col(Inbox.lane).not_in(select(Inbox.lane).where(_TAKEN))
+_DUE = select(Inbox).where(Inbox.state == "new", Inbox.not_before <= _NOW, _FREE).order_by(col(Inbox.id))
+_NEXT = _DUE.limit(bindparam("room"))
 
 
 class InboxWorker:
@@ -63,15 +73,12 @@ def wake_inbox(session: Session, *, alone: bool) -> None:
 
 def _claim(session: Session, in_hand: frozenset[int]) -> list[Inbox]:
     """Renew the claims on the items in hand, and claim the first item of each lane in which no worker has one."""
-    now, taken = time.time(), col(Inbox.state) == "taken"
+    now = time.time()
     if in_hand:
-        running_out = (taken, col(Inbox.id).in_(in_hand), col(Inbox.not_before) < now + CLAIM_SECONDS / 2)
-        session.exec(update(Inbox).where(*running_out).values(not_before=now + CLAIM_SECONDS))
-    session.exec(update(Inbox).where(taken, col(Inbox.not_before) < now).values(state="new"))
-    busy = select(Inbox.lane).where(taken)
-    due = select(Inbox).where(Inbox.state == "new", Inbox.not_before <= now, col(Inbox.lane).not_in(busy))
+        session.connection().execute(_RENEW, {"now": now, "in_hand": list(in_hand)})
+    session.connection().execute(_LAPSE, {"now": now})
     firsts: dict[str, Inbox] = {}
-    for item in session.exec(due.order_by(col(Inbox.id)).limit(max(AT_ONCE - len(in_hand), 0))):
+    for item in session.exec(_NEXT, params={"now": now, "room": max(AT_ONCE - len(in_hand), 0)}):
         firsts.setdefault(item.lane, item)
     for item in firsts.values():
         item.state, item.not_before = "taken", now + CLAIM_SECONDS

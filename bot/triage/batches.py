@@ -3,9 +3,11 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
 from bot.errors import Unavailable
 from bot.store.database import Database, ring
@@ -19,6 +21,8 @@ log = logging.getLogger(__name__)
 
 CLAIM_SECONDS = 20  # renewed while the call lasts, so only a dead worker's claim runs out
 BATCH_ATTEMPTS = 2  # after that a report goes alone, so that one bad message spoils no other
+# Adding 0 keeps the database from walking a watch's whole past by the index on loop_id.
+_WATCH = col(Report.loop_id) + 0
 
 Batch = tuple[Loop, Sequence[Report]]
 
@@ -60,19 +64,21 @@ def _renew(session: Session, ids: Sequence[int], until: float) -> float:
 
 
 def _claim(session: Session, size: int, listed: bool) -> Batch | None:
-    now, turn = time.time(), col(Report.listed)
-    active = select(Loop.id).where(Loop.state == "active")
-    # Adding 0 keeps the database from walking a watch's whole past by the index on loop_id.
-    watch = col(Report.loop_id) + 0
-    due = select(Report).where(Report.state == State.NEW, Report.not_before <= now, watch.in_(active))
-    due = due.where(turn.is_not(None)).order_by(turn) if listed else due.where(turn.is_(None)).order_by(col(Report.id))
-    if not (first := session.exec(due.limit(1)).first()):
+    now, due = time.time(), _due(listed)
+    if not (first := session.exec(due.limit(1), params={"now": now}).first()):
         return None
-    batch = due.where(watch == first.loop_id, Report.attempts < BATCH_ATTEMPTS).limit(size)
-    reports = session.exec(batch).all() if first.attempts < BATCH_ATTEMPTS else [first]
+    batch = due.where(first.loop_id == _WATCH, Report.attempts < BATCH_ATTEMPTS).limit(size)
+    reports = session.exec(batch, params={"now": now}).all() if first.attempts < BATCH_ATTEMPTS else [first]
     for report in reports:
         report.not_before = now + CLAIM_SECONDS
     return session.get_one(Loop, first.loop_id), reports
+
+
+@cache  # building it takes longer than running it
+def _due(listed: bool) -> SelectOfScalar[Report]:
+    active, turn = select(Loop.id).where(Loop.state == "active"), col(Report.listed)
+    due = select(Report).where(Report.state == State.NEW, Report.not_before <= bindparam("now"), _WATCH.in_(active))
+    return due.where(turn.is_not(None)).order_by(turn) if listed else due.where(turn.is_(None)).order_by(col(Report.id))
 
 
 def end_postponements(session: Session) -> None:
