@@ -49,8 +49,7 @@ async def keep_tidy(worker: Worker, engine: Engine, home: Path) -> None:
 
 async def tidy(worker: Worker, engine: Engine, home: Path, now: float) -> None:
     await worker.benches.workspaces.tidy()
-    while await worker.db.transact(partial(prune, now=now)):
-        pass
+    await prune(worker.db, now)
     await worker.db.transact(partial(forget_old_messages, now=now))
     await engine.forget(now - 2 * DAY)
     await asyncio.to_thread(_remove_old_files, home, now - KEPT_DAYS * DAY)

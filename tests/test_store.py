@@ -63,11 +63,9 @@ async def test_a_poisonous_item_is_set_aside_and_blocks_no_other(tmp_path):
 
 
 async def test_of_old_items_only_those_that_are_yet_to_be_handled_are_kept(tmp_path):
-    def left_after_pruning(session):
-        for state in ("new", "taken", "done", "failed", "held"):
-            session.add(Inbox(key=state, kind="work", lane="x", payload={}, state=state, created=0))
-        prune(session, time.time())
-        return set(session.exec(select(Inbox.state)))
-
+    states = ("new", "taken", "done", "failed", "held")
+    items = [Inbox(key=state, kind="work", lane="x", payload={}, state=state, created=0) for state in states]
     async with Database(f"sqlite:///{tmp_path}/db") as db:
-        assert await db.transact(left_after_pruning) == {"new", "taken"}
+        await db.transact(lambda session: session.add_all(items))
+        await prune(db, time.time())
+        assert await db.read(lambda session: set(session.exec(select(Inbox.state)))) == {"new", "taken"}

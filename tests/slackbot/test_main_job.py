@@ -1,7 +1,6 @@
 """From a message in a watched channel to a proven fix, or to an honest stop."""
 
 import time
-from functools import partial
 
 from bot.playground import story
 from bot.playground.model import by_step, create_file, say
@@ -94,7 +93,7 @@ async def test_with_another_remote_the_branch_is_named_and_the_reporter_is_told_
     await world.reply(reply["thread_ts"], "[de] I have a fix")
     await world.settled()
     await world.parts.db.transact(age_by(40))
-    await world.parts.db.transact(partial(prune, now=time.time()))
+    await prune(world.parts.db, time.time())
     await world.command("resume L1")
     assert sum("I have a fix" in text for text in world.texts()) == 1
 

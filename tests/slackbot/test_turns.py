@@ -147,7 +147,7 @@ async def test_a_change_must_pass_the_tests_and_a_follow_up_goes_to_the_same_pul
     assert "test_no_orders_gives_only_the_header" in world.asked("agent")[2].last_text
 
     await world.settled()
-    await world.parts.db.transact(lambda session: prune(session, time.time() + 31 * DAY))  # its review takes long
+    await prune(world.parts.db, time.time() + 31 * DAY)  # its review takes long
     world.cast.agent = by_step(create_file("NOTES.md", "Cents.\n"), say("Added notes."), say("You are welcome."))
     await world.mention("and add notes", thread_ts=thread)
     assert (await world.ended(2)).ending == "done"

@@ -66,22 +66,24 @@ async def test_old_chatter_and_files_go_and_an_old_mention_is_not_answered_again
 
 
 async def test_a_patch_stays_while_its_pull_request_or_its_family_needs_it(tmp_path):
-    def kept(session):
+    def fill(session):
         old = {"kind": "goal", "repo": "shop", "state": "ended", "ended": 1, "entries": 1, "patch": b"diff"}
         session.add(Run(id=9, kind="goal", spec={}, state="waiting"))
         for number, (pull, parent) in enumerate([("open", None), ("merged", 9), ("merged", 1), (None, None)], 1):
             session.add(Run(id=number, spec={"branch": f"b{number}"}, parent_id=parent, **old))
             if pull:
                 session.add(Pull(repo="shop", branch=f"b{number}", run_id=number, head="", state=pull))
-        prune(session, time.time())
-        yield session.exec(select(Run.id).where(col(Run.patch).is_not(None))).all()
+
+    def close_all(session):
         for table in (Run, Pull):
             session.exec(update(table).values(state="ended" if table is Run else "closed"))
-        prune(session, time.time())
-        yield session.exec(select(Run.id).where(col(Run.patch).is_not(None))).all()
 
     async with Database(f"sqlite:///{tmp_path}/db") as db:
-        assert await db.transact(lambda session: list(kept(session))) == [[1, 2], []]
+        for change, kept in ((fill, [1, 2]), (close_all, [])):
+            await db.transact(change)
+            await prune(db, time.time())
+            patched = select(Run.id).where(col(Run.patch).is_not(None))
+            assert await db.read(lambda session, patched=patched: session.exec(patched).all()) == kept
 
 
 @pytest.mark.parametrize("backend", ["sqlite", "postgres"])
@@ -89,7 +91,8 @@ async def test_a_run_that_never_began_loses_its_threads_text_too(tmp_path, reque
     url = f"sqlite:///{tmp_path}/db" if backend == "sqlite" else request.getfixturevalue(backend).new_database()
     spec = {"background": [{"type": "text", "text": "the thread"}]}
     async with Database(url) as db:
-        runs = [Run(kind="turn", spec=spec, state="ended", ended=1) for _ in range(RUNS_AT_A_TIME)]
+        runs = [Run(kind="turn", spec=spec, state="ended", ended=1) for _ in range(RUNS_AT_A_TIME + 1)]
         await db.transact(lambda session: session.add_all(runs))
-        assert [await db.transact(partial(prune, now=time.time())) for _ in range(2)] == [True, False]
-        assert (await db.transact(lambda session: session.get_one(Run, 1))).spec == {"background": []}
+        await prune(db, time.time())
+        specs = await db.read(lambda session: session.exec(select(Run.spec)).all())
+    assert specs == [{"background": []}] * len(runs)
